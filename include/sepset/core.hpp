@@ -12,6 +12,7 @@
 #include "sepset/core/evidence.hpp"
 #include "sepset/core/index.hpp"
 #include "sepset/core/marginal.hpp"
+#include "sepset/core/matrix.hpp"
 #include "sepset/core/owned.hpp"
 #include "sepset/core/parallel.hpp"
 #include "sepset/core/plain_vector.hpp"

@@ -14,6 +14,7 @@
 #include "sepset/io/model_files.hpp"
 #include "sepset/io/scanner.hpp"
 #include "sepset/io/sepset_reader.hpp"
+#include "sepset/io/sepset_text.hpp"
 #include "sepset/io/sepset_writer.hpp"
 #include "sepset/io/uai_evidence.hpp"
 #include "sepset/io/uai_reader.hpp"

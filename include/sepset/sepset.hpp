@@ -5,6 +5,7 @@
 #include "sepset/core.hpp"
 #include "sepset/data.hpp"
 #include "sepset/factor.hpp"
+#include "sepset/family.hpp"
 #include "sepset/graph.hpp"
 #include "sepset/infer.hpp"
 #include "sepset/io.hpp"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "sepset/core/index.hpp"
@@ -37,6 +38,16 @@ class RandomStream {
   /// Uniform on {0, ..., bound - 1}, with a bias below bound / 2^32.
   constexpr Index below(Index bound) noexcept {
     return static_cast<Index>((((*this)() >> 32U) * bound) >> 32U);
+  }
+
+  /// A standard normal, by Marsaglia's polar method.
+  double normal() noexcept {
+    while (true) {
+      const double x = 2 * uniform() - 1;
+      const double y = 2 * uniform() - 1;
+      const double square = x * x + y * y;
+      if (square > 0 && square < 1) return x * std::sqrt(-2 * std::log(square) / square);
+    }
   }
 
  private:

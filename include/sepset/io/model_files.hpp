@@ -92,6 +92,14 @@ void write_model(const std::filesystem::path& path, const Model& model) {
   io::replace_file(path, [&](std::ostream& out) { out << text; });
 }
 
+/// The other families of models have only `.sepset`.
+template <io::HasRecords Model>
+void write_model(const std::filesystem::path& path, const Model& model) {
+  if (!detail::same_letters(path.extension().string(), ".sepset"))
+    detail::fail<FileError>({path.string(), ": this model can be written to .sepset only"});
+  io::replace_file(path, [text = to_sepset(model)](std::ostream& out) { out << text; });
+}
+
 /// Plates are kept in `.sepset`, and unrolled in the other formats.
 template <FactorGraphModel Model>
 void write_model(const std::filesystem::path& path, const PlateModel<Model>& model) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <charconv>
 #include <functional>
 #include <optional>
 #include <string>
@@ -10,59 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "sepset/io/scanner.hpp"
 #include "sepset/io/sepset_writer.hpp"
 
 namespace sepset {
 
 namespace io {
-
-/// The first two lines of a `.sepset` file, and the parts that do not depend on the model's type.
-class SepsetText {
- public:
-  SepsetText(std::string_view text, std::string_view source) : scanner(text, source, {"", "[]", "#"}) {
-    scanner.expect("sepset");
-    const std::size_t at = scanner.offset();
-    const auto version = scanner.number<Index>("a version");
-    if (version != sepset_version)
-      scanner.fail_at(
-          at, {"this is version ", version, " of the format, and this release reads version ", sepset_version});
-    kind = scanner.next();
-    if (!kind.is("bayesian_network") && !kind.is("markov_random_field") && !kind.is("factor_graph") &&
-        !kind.is("chain_graph"))
-      scanner.unexpected(kind, "a kind of model");
-  }
-
-  Scanner scanner;
-  Token kind;
-
-  std::string quoted() {
-    const Token token = scanner.next();
-    if (!token.quoted) scanner.unexpected(token, "a quoted name");
-    std::string name;
-    for (std::size_t i = 0; i < token.text.size(); ++i) {
-      unsigned byte = static_cast<unsigned char>(token.text[i]);
-      if (byte == '%') {
-        const std::string_view digits = token.text.substr(i + 1, 2);
-        if (std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16).ptr != digits.data() + 2)
-          scanner.fail_at(token.offset + 1 + i, {"expected two hexadecimal digits after %"});
-        i += 2;
-      }
-      name += static_cast<char>(byte);
-    }
-    return name;
-  }
-
-  template <typename Read>
-  auto list(const Read& read) {
-    std::vector<decltype(read())> items;
-    for (scanner.expect("["); !scanner.accept(']');) items.push_back(read());
-    return items;
-  }
-  std::vector<Index> indices() {
-    return list([&] { return scanner.number<Index>("an index or ']'"); });
-  }
-};
 
 /// Reads into a model that holds the file's factor types, or else holds tables. A file's plates are returned
 /// apart.
@@ -77,6 +28,8 @@ class SepsetReader : SepsetText {
     const std::string_view wanted = Model::is_directed ? "bayesian_network" : "chain_graph";
     if ((Model::is_directed || is_chain_graph<Model>)&&!kind.is(wanted))
       scanner.fail_at(kind.offset, {"this file holds a ", kind.text, ", not a ", wanted});
+    if (!is_discrete_graph())
+      scanner.fail_at(kind.offset, {"this file holds a ", kind.text, ", not a model of discrete factors"});
     if (!is_chain_graph<Model> && kind.is("chain_graph"))
       scanner.fail_at(kind.offset, {"this file holds a chain_graph; read it as a ChainGraphModel"});
     find_shared();
@@ -287,7 +240,8 @@ template <StorableModel Model>
   }
 }
 
-template <StorableModel Model>
+template <typename Model>
+requires StorableModel<Model> || io::HasRecords<Model>
 [[nodiscard]] Model read_sepset(const std::filesystem::path& path) {
   return parse_sepset<Model>(io::read_file(path), path.string());
 }

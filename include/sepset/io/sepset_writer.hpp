@@ -5,20 +5,17 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "sepset/data/dataset_builder.hpp"
 #include "sepset/factor/distance.hpp"
 #include "sepset/factor/noisy_max.hpp"
 #include "sepset/factor/sparse_table.hpp"
 #include "sepset/infer/chain_graph_model.hpp"
+#include "sepset/io/sepset_text.hpp"
 #include "sepset/model/markov_random_field.hpp"
 #include "sepset/model/plates.hpp"
 
-// The library's own format, which docs/files.md specifies.
 namespace sepset {
 
 namespace io {
-
-inline constexpr Index sepset_version = 1;
 
 template <typename F, template <typename> typename Kind>
 concept FactorOfKind = std::floating_point<FactorScalar<F>> && std::same_as<F, Kind<FactorScalar<F>>>;
@@ -31,17 +28,15 @@ template <typename... Factors>
 inline constexpr bool is_markov_field<MarkovRandomField<Factors...>> = true;
 
 template <typename = void>
-class SepsetWriter {
+class SepsetWriter : SepsetOut {
  public:
   template <FactorGraphModel Model>
   std::string write(const Model& model, const std::vector<Plate>& plates) && {
     const std::shared_ptr<const Registry> variables = model.shared_variables();
-    detail::append(text_, {"sepset ", sepset_version, "\n",
-                           Model::is_directed       ? "bayesian_network"
-                           : is_chain_graph<Model>  ? "chain_graph"
-                           : is_markov_field<Model> ? "markov_random_field"
-                                                    : "factor_graph",
-                           "\n"});
+    start(Model::is_directed       ? "bayesian_network"
+          : is_chain_graph<Model>  ? "chain_graph"
+          : is_markov_field<Model> ? "markov_random_field"
+                                   : "factor_graph");
     for (const Variable<>& variable : *variables) write_variable(variable);
     if constexpr (is_chain_graph<Model>) {
       model.for_each_component(
@@ -49,9 +44,9 @@ class SepsetWriter {
             for (const auto& factor : factors)
               write_factor(factor.scope().indices_in(*variables), factor.table(), to_index(functions_.size()),
                            *variables);
-            text_ += "component";
+            text += "component";
             list(members);
-            text_ += '\n';
+            text += '\n';
           });
     } else {
       model.for_each_factor([&](std::span<const Index> scope, const auto& function, Index id) {
@@ -59,78 +54,37 @@ class SepsetWriter {
       });
     }
     for (const Plate& plate : plates) {
-      text_ += "plate";
+      text += "plate";
       quote(plate.name);
       number(plate.count);
       list(plate.variables.indices_in(*variables));
-      text_ += '\n';
+      text += '\n';
     }
-    return std::move(text_ += "end\n");
+    return std::move(text += "end\n");
   }
 
  private:
-  void quote(std::string_view name) {
-    text_ += " \"";
-    for (const char letter : name) {
-      const auto byte = static_cast<unsigned char>(letter);
-      if (byte >= ' ' && letter != '"' && letter != '%') {
-        text_ += letter;
-      } else {
-        text_ += {'%', "0123456789ABCDEF"[byte / 16], "0123456789ABCDEF"[byte % 16]};
-      }
-    }
-    text_ += '"';
-  }
-
-  template <typename Number>
-  void number(Number value) {
-    if constexpr (std::floating_point<Number>) {
-      (text_ += ' ') += detail::shortest_text(value);
-    } else {
-      (text_ += ' ') += std::to_string(value);
-    }
-  }
-
-  template <typename Numbers>
-  void list(const Numbers& numbers) {
-    text_ += " [";
-    for (const auto value : numbers) number(value);
-    text_ += " ]";
-  }
-
-  void write_variable(const Variable<>& variable) {
-    text_ += "variable";
-    quote(variable.name());
-    number(variable.cardinality());
-    bool is_numbered = true;
-    for (State state = 0; state < variable.cardinality() && is_numbered; ++state)
-      is_numbered = variable.label(state) == std::to_string(state);
-    text_ += " [";
-    for (State state = 0; state < variable.cardinality() && !is_numbered; ++state) quote(variable.label(state));
-    text_ += " ]\n";
-  }
-
   template <Factor F>
   void write_factor(std::span<const Index> scope, const F& function, Index id, const Registry& variables) {
-    text_ += "factor";
+    text += "factor";
     list(scope);
     const auto [first, is_new] = functions_.try_emplace(id, factors_++);
     if (is_new) {
       using T = FactorScalar<F>;
-      text_ += std::same_as<T, float> ? " float " : std::same_as<T, long double> ? " long_double " : " double ";
+      text += std::same_as<T, float> ? " float " : std::same_as<T, long double> ? " long_double " : " double ";
       if (!write_function(function))
         detail::fail<FileError>(
             {"the factor over (", variables.name_list(scope),
              ") has a type of your own, which a file cannot hold; replace it by its table"});
     } else {
-      detail::append(text_, {" shares ", first->second});
+      detail::append(text, {" shares ", first->second});
     }
-    text_ += '\n';
+    text += '\n';
   }
 
   template <typename... Numbers>
   void parameters(std::string_view kind, Numbers... numbers) {
-    text_ += kind;
+    text += kind;
     (number(numbers), ...);
   }
 
@@ -163,7 +117,7 @@ class SepsetWriter {
     } else if constexpr (FactorOfKind<F, DeterministicTable>) {
       parameters("deterministic [");
       for (const auto& entry : function.listed()) number(entry.states.back());
-      text_ += " ]";
+      text += " ]";
     } else if constexpr (FactorOfKind<F, SparseTable>) {
       parameters("sparse", function.otherwise(), function.listed().size());
       for (const auto& entry : function.listed()) {
@@ -180,7 +134,6 @@ class SepsetWriter {
     return true;
   }
 
-  std::string text_;
   std::unordered_map<Index, Index> functions_;  // The first factor of each.
   Index factors_ = 0;
 };

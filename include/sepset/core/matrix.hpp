@@ -1,0 +1,21 @@
+#pragma once
+
+#include "sepset/core/eigen.hpp"
+#include "sepset/core/scalar.hpp"
+
+namespace sepset {
+
+/// The matrices that the library stores and returns. They convert to and from Eigen's usual ones, but their
+/// alignment and allocator do not depend on `-march`, so they can pass between translation units.
+template <ScalarType T = double, int Rows = Eigen::Dynamic, int Columns = Eigen::Dynamic>
+using RealMatrix =
+    Eigen::Matrix<T, Rows, Columns,
+                  Eigen::DontAlign | (Rows == 1 && Columns != 1 ? Eigen::RowMajor : Eigen::ColMajor)>;
+
+template <ScalarType T = double, int Size = Eigen::Dynamic>
+using RealVector = RealMatrix<T, Size, 1>;
+
+/// log(2 pi)
+inline constexpr double log_two_pi = 1.8378770664093454836;
+
+}  // namespace sepset

@@ -1,0 +1,3 @@
+#pragma once
+
+// Sequence and latent-variable models.
