@@ -6,3 +6,5 @@
 #include "sepset/data/counter.hpp"
 #include "sepset/data/dataset.hpp"
 #include "sepset/data/dataset_builder.hpp"
+#include "sepset/data/real_columns.hpp"
+#include "sepset/data/regressor.hpp"

@@ -11,6 +11,7 @@
 #include "sepset/io/csv_writer.hpp"
 #include "sepset/io/dot.hpp"
 #include "sepset/io/file.hpp"
+#include "sepset/io/gaussian_records.hpp"
 #include "sepset/io/model_files.hpp"
 #include "sepset/io/scanner.hpp"
 #include "sepset/io/sepset_reader.hpp"

@@ -4,7 +4,9 @@
 
 #include "sepset/kernel/bit_counts.hpp"
 #include "sepset/kernel/case_pack.hpp"
+#include "sepset/kernel/cholesky.hpp"
 #include "sepset/kernel/contract.hpp"
+#include "sepset/kernel/givens.hpp"
 #include "sepset/kernel/lanes.hpp"
 #include "sepset/kernel/loop_nest.hpp"
 #include "sepset/kernel/pack.hpp"

@@ -9,6 +9,8 @@
 #include "sepset/learn/exact_search.hpp"
 #include "sepset/learn/expectations.hpp"
 #include "sepset/learn/fit.hpp"
+#include "sepset/learn/gaussian_fit.hpp"
+#include "sepset/learn/gaussian_tests.hpp"
 #include "sepset/learn/independence_tests.hpp"
 #include "sepset/learn/local_search.hpp"
 #include "sepset/learn/log_linear.hpp"

@@ -10,6 +10,8 @@
 #include "sepset/model/factor_graph.hpp"
 #include "sepset/model/family.hpp"
 #include "sepset/model/function_store.hpp"
+#include "sepset/model/gaussian_field.hpp"
+#include "sepset/model/gaussian_network.hpp"
 #include "sepset/model/grid.hpp"
 #include "sepset/model/independence_maps.hpp"
 #include "sepset/model/markov_random_field.hpp"

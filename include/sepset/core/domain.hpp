@@ -27,6 +27,9 @@ namespace detail {
 template <typename T>
 concept Position = std::integral<T> && !std::same_as<T, bool> && !std::same_as<T, char>;
 
+template <typename T>
+concept Number = Position<T> || std::floating_point<T>;
+
 template <typename D>
 struct DomainTraits {};
 

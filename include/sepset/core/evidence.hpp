@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <initializer_list>
 #include <memory>
 #include <ostream>
@@ -13,7 +14,7 @@
 
 namespace sepset {
 
-/// What is known about one model's variables: for each, nothing, a state, or a likelihood.
+/// What is known about one model's variables: for each, nothing, a state, a likelihood, or numbers.
 /// Observing a variable again replaces what was known. Errors are `InvalidArgument`.
 class Evidence {
  public:
@@ -37,7 +38,14 @@ class Evidence {
     return {weights_.data() + variables_->first_state(variable), variables_->cardinalities()[variable]};
   }
 
+  /// A real variable's value, in which NaN is unobserved; empty if it has none.
+  [[nodiscard]] std::span<const double> numbers(Index variable) const noexcept {
+    if (numbers_.empty() || states_[variable] == unobserved || !(*variables_)[variable].is_real()) return {};
+    return {numbers_.data() + variables_->first_coordinate(variable), (*variables_)[variable].dimension()};
+  }
+
   Evidence& observe(const Observation& observation) {
+    if (!observation.numbers.empty()) return observe_numbers(observation.variable, observation.numbers);
     if (observation.state == unobserved)
       return observe_likelihood(observation.variable, observation.likelihood);
     return observe(observation.variable, observation.state);
@@ -45,6 +53,9 @@ class Evidence {
 
   template <Domain D, ValueOf<D> Value>
   Evidence& observe(const Variable<D>& variable, const Value& value) {
+    if constexpr (!StaticDomain<D> && detail::Position<Value>) {
+      if (variable.is_real()) return observe(variable, static_cast<double>(value));
+    }
     set_state(variables_->index_of(variable), variable.state(value));
     return *this;
   }
@@ -54,10 +65,34 @@ class Evidence {
     return observe(variables_->at(name), value);
   }
 
+  /// The value of a real variable. NaN leaves it, or that coordinate, unobserved.
+  template <std::floating_point Value>
+  Evidence& observe(const Variable<>& variable, Value value) {
+    return observe_numbers(variable, std::array{static_cast<double>(value)});
+  }
+  template <std::floating_point Value>
+  Evidence& observe(std::string_view name, Value value) {
+    return observe(variables_->at(name), value);
+  }
+  SEPSET_NOINLINE Evidence& observe_numbers(const Variable<>& variable, std::span<const double> value) {
+    const Index index = variables_->index_of(variable);
+    variable.require_dimension(value.size());
+    if (std::any_of(value.begin(), value.end(), [](double number) { return std::isinf(number); }))
+      detail::fail<InvalidArgument>({"variable '", variable.name(), "' is observed to be infinite"});
+    numbers_.resize(variables_->coordinate_count());
+    std::copy(value.begin(), value.end(), numbers_.data() + variables_->first_coordinate(index));
+    states_[index] = std::all_of(value.begin(), value.end(), [](double number) { return std::isnan(number); })
+                         ? unobserved
+                         : 0;
+    return *this;
+  }
+
   /// P(what was seen | state) for each state in the model's order. The weights are used as given, so
   /// their scale enters log P(e).
   Evidence& observe_likelihood(const Variable<>& variable, std::span<const double> weights) {
     const Index index = variables_->index_of(variable);
+    if (variable.is_real())
+      detail::fail<InvalidArgument>({"variable '", variable.name(), "' is real, so it takes no likelihood"});
     if (weights.size() != variable.cardinality()) {
       detail::fail<InvalidArgument>({"the likelihood of '", variable.name(), "' has ", weights.size(),
                                      " weights for ", variable.cardinality(), " states"});
@@ -115,7 +150,11 @@ class Evidence {
     clear();
     for (const Observation& observation : observations) {
       const Index index = variables_->index_of(observation.variable);
-      if (has_likelihood(index) || (states_[index] != unobserved && states_[index] != observation.state)) {
+      const std::span<const double> known = numbers(index);
+      if (has_likelihood(index) ||
+          (states_[index] != unobserved &&
+           (states_[index] != observation.state ||
+            !std::equal(known.begin(), known.end(), observation.numbers.begin(), observation.numbers.end())))) {
         detail::fail<InvalidArgument>(
             {"variable '", observation.variable.name(), "' is observed twice, differently"});
       }
@@ -130,7 +169,9 @@ class Evidence {
     clear();
     for (const Variable<>& variable : other.variables()) {
       const Index index = variable.index();
-      if (other.states_[index] != unobserved) observe(variable, other.states_[index]);
+      if (other.states_[index] != unobserved)
+        variable.is_real() ? observe_numbers(variable, other.numbers(index))
+                           : observe(variable, other.states_[index]);
       if (other.has_likelihood(index)) observe_likelihood(variable, other.likelihood(index));
     }
   }
@@ -143,7 +184,9 @@ class Evidence {
       const std::span<const double> weights = evidence.likelihood(variable.index());
       if (state == unobserved && weights.empty()) continue;
       out << std::exchange(separator, ", ") << variable.name();
-      if (state != unobserved) out << '=' << variable.label(state);
+      const std::span<const double> value = evidence.numbers(variable.index());
+      if (state != unobserved && value.empty()) out << '=' << variable.label(state);
+      for (std::size_t i = 0; i < value.size(); ++i) out << (i == 0 ? '=' : ' ') << value[i];
       for (std::size_t i = 0; i < weights.size(); ++i) out << (i == 0 ? " ~ " : ":") << weights[i];
     }
     return out << '}';
@@ -167,6 +210,7 @@ class Evidence {
   std::shared_ptr<const Registry> variables_;
   PlainVector<State> states_;
   PlainVector<double> weights_;
+  PlainVector<double> numbers_;
   Index likelihood_count_ = 0;
 };
 

@@ -15,6 +15,18 @@ using RealMatrix =
 template <ScalarType T = double, int Size = Eigen::Dynamic>
 using RealVector = RealMatrix<T, Size, 1>;
 
+namespace detail {
+
+template <typename M>
+concept EigenDense =
+    std::same_as<typename M::StorageKind, Eigen::Dense> && std::same_as<typename M::Scalar, double>;
+template <typename M>
+concept EigenSparse = !std::same_as<typename M::StorageKind, Eigen::Dense> && requires(const M& matrix) {
+  { matrix.valuePtr() } -> std::same_as<const double*>;
+};
+
+}  // namespace detail
+
 /// log(2 pi)
 inline constexpr double log_two_pi = 1.8378770664093454836;
 

@@ -38,6 +38,24 @@ class Registry {
   /// Where a variable's states begin, in an array that holds all variables' states in order.
   [[nodiscard]] std::size_t first_state(Index index) const noexcept { return first_states_[index]; }
 
+  /// The number of coordinates of all real variables together.
+  [[nodiscard]] Index coordinate_count() const noexcept { return coordinate_count_; }
+  [[nodiscard]] bool has_reals() const noexcept { return coordinate_count_ > 0; }
+  /// Where a real variable's coordinates begin, in an array that holds all in order.
+  [[nodiscard]] Index first_coordinate(Index index) const noexcept { return first_coordinates_[index]; }
+  [[nodiscard]] Index variable_at(Index coordinate) const noexcept {
+    return static_cast<Index>(
+        std::upper_bound(first_coordinates_.begin(), first_coordinates_.end(), coordinate) -
+        first_coordinates_.begin() - 1);
+  }
+  /// "'x'" or "'v'[2]".
+  [[nodiscard]] std::string coordinate_name(Index coordinate) const {
+    const Variable<>& variable = variables_[variable_at(coordinate)];
+    return variable.dimension() == 1 ? detail::text({"'", variable.name(), "'"})
+                                     : detail::text({"'", variable.name(), "'[",
+                                                     coordinate - first_coordinate(variable.index()), "]"});
+  }
+
   /// The index of the variable with this name, or `no_index`.
   [[nodiscard]] Index find(std::string_view name) const {
     return slots_.empty() ? no_index : slots_[slot_of(name)];
@@ -82,7 +100,7 @@ class Registry {
   [[nodiscard]] bool looks_like(const Registry& other) const {
     return std::equal(begin(), end(), other.begin(), other.end(), [](const Variable<>& a, const Variable<>& b) {
       if (a == b) return true;
-      bool same = a.name() == b.name() && a.cardinality() == b.cardinality();
+      bool same = a.name() == b.name() && a.cardinality() == b.cardinality() && a.dimension() == b.dimension();
       for (State state = 0; same && state < a.cardinality(); ++state) same = a.label(state) == b.label(state);
       return same;
     });
@@ -95,7 +113,7 @@ class Registry {
 
   SEPSET_NOINLINE const Variable<>& add(std::string name, std::vector<std::string> labels) {
     const std::size_t cardinality = labels.size();
-    if (latest_labels_ && latest_labels_->labels == labels)
+    if (latest_labels_ && latest_labels_->dimension == 0 && latest_labels_->labels == labels)
       return insert(std::move(name), cardinality, latest_labels_);
     auto set = detail::make_shared<detail::LabelSet>();
     set->labels = std::move(labels);
@@ -107,6 +125,24 @@ class Registry {
         detail::fail<InvalidModel>({"variable '", name, "' has two states called '", label, "'"});
     }
     return insert(std::move(name), cardinality, latest_labels_ = std::move(set));
+  }
+
+  SEPSET_NOINLINE const Variable<>& add_real(std::string name, long long dimension) {
+    if (dimension < 1 || dimension > max_cardinality || dimension >= (no_index >> 1U) - coordinate_count_)
+      detail::fail<InvalidModel>({"variable '", name, "' needs a dimension from 1 to ", max_cardinality});
+    if (!latest_labels_ || latest_labels_->dimension != dimension)
+      latest_labels_ =
+          detail::make_shared<detail::LabelSet>(detail::LabelSet{{"real"}, {}, static_cast<Index>(dimension)});
+    const Variable<>& added = insert(std::move(name), 1, latest_labels_);
+    first_coordinates_.resize(size(), coordinate_count_);
+    coordinate_count_ += added.dimension();
+    return added;
+  }
+
+  /// With the states, or the dimension, of a variable of any model.
+  const Variable<>& add_like(std::string name, const Variable<>& other) {
+    return other.is_real() ? add_real(std::move(name), other.dimension())
+                           : add(std::move(name), other.labels());
   }
 
   template <StaticDomain D>
@@ -250,6 +286,8 @@ class Registry {
   PlainVector<Index> cardinalities_;
   PlainVector<std::size_t> first_states_;
   std::size_t state_count_ = 0;
+  PlainVector<Index> first_coordinates_;  // Up to the last real variable.
+  Index coordinate_count_ = 0;
   std::shared_ptr<const detail::LabelSet> latest_labels_;
   PlainVector<Index>
       slots_;  // Indices by name, openly addressed: a node for each would outweigh a pixel's messages.

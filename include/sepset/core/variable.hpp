@@ -27,6 +27,7 @@ struct LabelSet {
 
   std::vector<std::string> labels;
   std::unordered_map<std::string_view, Index> positions;  // Filled only past `scan_limit`.
+  Index dimension = 0;  // Of a real variable, whose one state means that it has a value.
 
   [[nodiscard]] State find(std::string_view label) const {
     if (!positions.empty()) {
@@ -74,10 +75,24 @@ class Variable<Labels> {
   [[nodiscard]] Index index() const noexcept { return record_->index; }
   [[nodiscard]] Index cardinality() const noexcept { return record_->cardinality; }
 
+  /// The number of coordinates of a real variable; zero for a discrete one.
+  [[nodiscard]] Index dimension() const noexcept {
+    return record_->labels != nullptr ? record_->labels->dimension : 0;
+  }
+  [[nodiscard]] bool is_real() const noexcept { return dimension() > 0; }
+
+  /// Throws `InvalidArgument` unless it is real, with so many coordinates.
+  void require_dimension(std::size_t count) const {
+    if (!is_real())
+      detail::fail<InvalidArgument>({"variable '", name(), "' is not real; its states are ", label_list()});
+    if (count != dimension())
+      detail::fail<InvalidArgument>({"variable '", name(), "' has dimension ", dimension(), ", not ", count});
+  }
+
   /// The label of a state. Throws `InvalidArgument` past the last state.
   [[nodiscard]] SEPSET_NOINLINE std::string label(State position) const {
-    const State checked = state(position);
-    return record_->labels != nullptr ? record_->labels->labels[checked] : detail::text({checked});
+    if (position >= cardinality()) static_cast<void>(state(position));
+    return record_->labels != nullptr ? record_->labels->labels[position] : detail::text({position});
   }
 
   [[nodiscard]] std::vector<std::string> labels() const {
@@ -98,6 +113,8 @@ class Variable<Labels> {
   /// The position of a state given by label or position. Throws `InvalidArgument` if there is none.
   template <ValueOf<Labels> Value>
   [[nodiscard]] State state(const Value& value) const {
+    if (is_real())
+      detail::fail<InvalidArgument>({"variable '", name(), "' is real, so it takes numbers and has no states"});
     if constexpr (detail::Position<Value>) {
       if (std::cmp_less(value, 0) || std::cmp_greater_equal(value, cardinality())) {
         detail::fail<InvalidArgument>(
@@ -154,6 +171,7 @@ struct Observation {
   Variable<> variable;
   State state = unobserved;        ///< `unobserved` for likelihood evidence.
   std::vector<double> likelihood;  ///< Empty for hard evidence.
+  std::vector<double> numbers{};   ///< The value of a real variable.
 };
 
 template <ValueOf<Labels> Value>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <span>
 
@@ -9,9 +10,11 @@
 namespace sepset {
 
 /// One variable's cells: a byte each if its states fit. The largest value of the cell type means unobserved.
+/// A real variable has numbers too, in which NaN is unobserved; its cell is unobserved if any of them is.
 class Column {
  public:
-  explicit Column(Index cardinality) noexcept : is_narrow_(cardinality < 256) {}
+  explicit Column(Index cardinality, Index dimension = 0) noexcept
+      : is_narrow_(cardinality < 256), dimension_(dimension) {}
 
   [[nodiscard]] State operator[](std::size_t row) const noexcept {
     return !is_narrow_ ? wide_[row] : narrow_[row] == 0xff ? unobserved : narrow_[row];
@@ -22,8 +25,34 @@ class Column {
     is_narrow_ ? void(narrow_[row] = static_cast<std::uint8_t>(state)) : void(wide_[row] = state);
   }
 
+  /// Row after row.
+  [[nodiscard]] std::span<const double> numbers() const noexcept { return numbers_; }
+  [[nodiscard]] std::span<const double> numbers(std::size_t row) const noexcept {
+    return {numbers_.data() + row * dimension_, dimension_};
+  }
+  /// As many as the variable has coordinates, or none for an unobserved cell.
+  void set_numbers(std::size_t row, std::span<const double> value) noexcept {
+    narrow_[row] = 0;
+    for (std::size_t i = 0; i < dimension_; ++i) {
+      if (std::isnan(numbers_[row * dimension_ + i] = value.empty() ? NAN : value[i])) narrow_[row] = 0xff;
+    }
+  }
+
+  void set_number(std::size_t row, Index coordinate, double value) noexcept {
+    numbers_[row * dimension_ + coordinate] = value;
+    set_numbers(row, numbers(row));
+  }
+
+  /// From a column of the same variable.
+  void copy(std::size_t row, const Column& other, std::size_t other_row) noexcept {
+    dimension_ > 0 ? set_numbers(row, other.numbers(other_row)) : set(row, other[other_row]);
+  }
+
   /// New cells are unobserved.
-  void resize(std::size_t rows) { is_narrow_ ? narrow_.resize(rows, 0xff) : wide_.resize(rows, unobserved); }
+  void resize(std::size_t rows) {
+    is_narrow_ ? narrow_.resize(rows, 0xff) : wide_.resize(rows, unobserved);
+    if (dimension_ > 0) numbers_.resize(rows * dimension_, NAN);
+  }
 
   /// Calls `visit` with a span of the cells in their own type, for loops over many.
   template <std::invocable<std::span<const State>> Visit>
@@ -41,13 +70,17 @@ class Column {
   }
 
   [[nodiscard]] bool operator==(const Column& other) const noexcept {
-    return narrow_ == other.narrow_ && wide_ == other.wide_;
+    return narrow_ == other.narrow_ && wide_ == other.wide_ &&
+           std::equal(numbers_.begin(), numbers_.end(), other.numbers_.begin(), other.numbers_.end(),
+                      [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); });
   }
 
  private:
   bool is_narrow_;
+  Index dimension_;
   PlainVector<std::uint8_t> narrow_;
   PlainVector<State> wide_;
+  PlainVector<double> numbers_;
 };
 
 }  // namespace sepset

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "sepset/data/dataset.hpp"
+#include "sepset/data/regressor.hpp"
 #include "sepset/kernel/bit_counts.hpp"
 
 namespace sepset {
@@ -14,14 +14,17 @@ namespace sepset {
 template <typename = void>  // A template, so that programs that count nothing do not compile it.
 class RowSets {
  public:
+  RealColumns<> reals;
+
   explicit RowSets(const Dataset& data)
-      : data_(data),
+      : reals(data),
+        data_(data),
         words_((data.size() + 511) / 512 * 8),
         firsts_(data.variables().size(), dynamic),
         has_gaps_(firsts_.size()) {
     for (Index variable = 0; variable < firsts_.size(); ++variable) {
       const Index states = data.variables().cardinalities()[variable];
-      if (states > 32 || data.is_weighted()) continue;
+      if (states > 32 || data.is_weighted() || data.variables()[variable].is_real()) continue;
       firsts_[variable] = bits_.size();
       bits_.resize(bits_.size() + states * words_);
       data.column(variable).visit([&](auto cells) { mark(variable, cells, states); });
@@ -63,16 +66,30 @@ class RowSets {
 template <typename = void>
 class Counter {
  public:
-  explicit Counter(const RowSets<>& sets) : sets_(sets), data_(sets.data()), levels_(1) {
+  explicit Counter(const RowSets<>& sets)
+      : sets_(sets), data_(sets.data()), regressor_(sets.reals), levels_(1) {
     levels_[0].cells.push_back({0, data_.size()});
     levels_[0].bits.resize(sets.words(), ~std::uint64_t{0});
   }
 
   [[nodiscard]] const Dataset& data() const noexcept { return data_; }
 
+  [[nodiscard]] Regressor<>& regressor() noexcept { return regressor_; }
+
   /// The weight of the rows in each configuration, last variable fastest, over all shards. A row that lacks one
   /// of these variables is in none. Valid until the next call. The scope must not be empty.
   SEPSET_NOINLINE std::span<const double> count(std::span<const Index> scope) {
+    for (std::size_t i = 0; data_.variables().has_reals() && i < scope.size(); ++i) {
+      if (data_.variables()[scope[i]].is_real())
+        detail::fail<InvalidArgument>({"column '", data_.variables()[scope[i]].name(),
+                                       "' is real, so it cannot be counted; put it in bins, or use "
+                                       "fit<HybridNetwork> or learn_network<HybridNetwork>"});
+    }
+    return count_with_reals(scope);
+  }
+
+  /// The same, where a real variable has one state. It so leaves out the rows that lack it.
+  std::span<const double> count_with_reals(std::span<const Index> scope) {
     std::size_t size = 1;
     for (const Index variable : scope) size *= states(variable);
     table_.clear();
@@ -182,6 +199,7 @@ class Counter {
 
   const RowSets<>& sets_;
   const Dataset& data_;
+  Regressor<> regressor_;
   std::vector<Level> levels_;  // The first has all rows.
   std::size_t depth_ = 0;      // So many more are up to date.
   PlainVector<Index> positioned_;

@@ -7,17 +7,20 @@
 #include <vector>
 
 #include "sepset/core/evidence.hpp"
+#include "sepset/core/number_text.hpp"
 #include "sepset/data/column.hpp"
 
 namespace sepset {
 
-/// Cases over a model's variables, stored by column. A cell holds a state or `unobserved`.
+/// Cases over a model's variables, stored by column. A cell holds a state, `unobserved`, or a real variable's
+/// numbers.
 class Dataset {
  public:
   /// `rows` cases with nothing observed.
   template <HasVariables Model>
   explicit Dataset(const Model& model, std::size_t rows = 0) : variables_(model.shared_variables()) {
-    for (const Index cardinality : variables_->cardinalities()) columns_.emplace_back(cardinality);
+    for (const Variable<>& variable : *variables_)
+      columns_.emplace_back(variable.cardinality(), variable.dimension());
     resize(rows);
   }
 
@@ -34,12 +37,28 @@ class Dataset {
     return columns_[variables_->index_of(variable)][checked(row)];
   }
 
+  /// A real variable's column, row after row, with NaN for what is unobserved. Else `InvalidArgument`.
+  [[nodiscard]] std::span<const double> numbers(const Variable<>& variable) const {
+    variable.require_dimension(variable.dimension());
+    return columns_[variables_->index_of(variable)].numbers();
+  }
+
   /// By index and unchecked, for loops over many cells. Threads may write different rows at once.
   [[nodiscard]] const Column& column(Index variable) const noexcept { return columns_[variable]; }
   [[nodiscard]] Column& edit_column(Index variable) noexcept { return columns_[variable]; }
   void store(std::size_t row, std::span<const State> states) noexcept {
     for (Index variable = 0; variable < columns_.size(); ++variable)
       columns_[variable].set(row, states[variable]);
+  }
+
+  /// With all real variables' coordinates.
+  void store(std::size_t row, std::span<const State> states, std::span<const double> coordinates) noexcept {
+    store(row, states);
+    for (const Variable<>& variable : *variables_) {
+      if (variable.is_real())
+        columns_[variable.index()].set_numbers(
+            row, coordinates.subspan(variables_->first_coordinate(variable.index()), variable.dimension()));
+    }
   }
 
   friend bool operator==(const Dataset& a, const Dataset& b) {
@@ -59,6 +78,15 @@ class Dataset {
   void set(std::size_t row, const Variable<D>& variable, const Value& value) {
     columns_[variables_->index_of(variable)].set(checked(row), variable.state(value));
   }
+  /// `set(row, x.is(1.5))`, for a variable of either kind.
+  void set(std::size_t row, const Observation& observation) {
+    if (!observation.variable.is_real()) return set(row, observation.variable, detail::state_of(observation));
+    observation.variable.require_dimension(observation.numbers.size());
+    if (std::ranges::any_of(observation.numbers, [](double number) { return std::isinf(number); }))
+      detail::fail<InvalidArgument>(
+          {"variable '", observation.variable.name(), "' is observed to be infinite"});
+    columns_[variables_->index_of(observation.variable)].set_numbers(checked(row), observation.numbers);
+  }
 
   /// Appends a case. Throws `InvalidArgument` for likelihood evidence, which a cell cannot hold.
   void push_back(EvidenceView observations) {
@@ -68,20 +96,28 @@ class Dataset {
       detail::fail<InvalidArgument>({"a data set cannot hold likelihood evidence"});
     resize(rows_ + 1);
     store(rows_ - 1, evidence.states());
+    for (Index variable = 0; variables_->has_reals() && variable < columns_.size(); ++variable) {
+      if ((*variables_)[variable].is_real())
+        columns_[variable].set_numbers(rows_ - 1, evidence.numbers(variable));
+    }
   }
 
   /// Replaces `evidence` by a row's cells, without allocating.
   void load(std::size_t row, Evidence& evidence) const {
     static_cast<void>(checked(row));
     evidence.clear();
-    if (evidence.variables().size() == variables_->size() && variables_->agrees_with(evidence.variables())) {
+    if (is_over(evidence.variables()) && !variables_->has_reals()) {
       for (Index variable = 0; variable < columns_.size(); ++variable)
         evidence.unchecked_states()[variable] = columns_[variable][row];
       return;
     }
     for (const Variable<>& variable : *variables_) {
       const State state = columns_[variable.index()][row];
-      if (state != unobserved) evidence.observe(variable, state);
+      if (variable.is_real()) {
+        evidence.observe_numbers(variable, columns_[variable.index()].numbers(row));
+      } else if (state != unobserved) {
+        evidence.observe(variable, state);
+      }
     }
   }
 
@@ -134,7 +170,7 @@ class Dataset {
     }
     for (Index variable = 0; variable < columns_.size(); ++variable) {
       for (std::size_t i = 0; i < rows.size(); ++i)
-        chosen.columns_[variable].set(i, columns_[variable][rows[i]]);
+        chosen.columns_[variable].copy(i, columns_[variable], rows[i]);
     }
     return chosen;
   }
@@ -167,7 +203,7 @@ class Dataset {
       if (index >= columns_.size())
         detail::fail<InvalidArgument>(
             {"the data set has ", columns_.size(), " columns, so none at index ", index});
-      own->add((*variables_)[index].name(), (*variables_)[index].labels());
+      own->add_like((*variables_)[index].name(), (*variables_)[index]);
       columns.push_back(columns_[index]);
     }
     return with_columns(own, std::move(columns));
@@ -184,6 +220,10 @@ class Dataset {
     Dataset matched{model, rows_};
     for (const Variable<>& variable : *variables_) {
       const Variable<>& own = matched.variables().at(variable.name());
+      if (own.is_real() || variable.is_real()) {
+        matched.columns_[own.index()] = numbers_for(variable, own);
+        continue;
+      }
       PlainVector<State> states;
       for (const std::string& label : variable.labels()) states.push_back(own.find(label));
       for (std::size_t row = 0; row < rows_; ++row) {
@@ -214,6 +254,26 @@ class Dataset {
     other.weights_ = weights_;
     other.shard_sum_ = shard_sum_;
     return other;
+  }
+
+  /// A column of few numbers may have been read as states, so labels count as the numbers that they spell.
+  [[nodiscard]] Column numbers_for(const Variable<>& variable, const Variable<>& own) const {
+    own.require_dimension(std::max<Index>(variable.dimension(), 1));
+    if (variable.is_real()) return columns_[variable.index()];
+    PlainVector<double> numbers;
+    for (const std::string& label : variable.labels()) {
+      numbers.push_back(detail::number_in(label).value_or(NAN));
+      if (std::isnan(numbers.back()))
+        detail::fail<InvalidArgument>(
+            {"column '", own.name(), "' holds '", label, "', but the model's variable is real"});
+    }
+    Column column{1, 1};
+    column.resize(rows_);
+    for (std::size_t row = 0; row < rows_; ++row) {
+      if (const State state = columns_[variable.index()][row]; state != unobserved)
+        column.set_numbers(row, {&numbers[state], 1});
+    }
+    return column;
   }
 
   [[nodiscard]] std::size_t checked(std::size_t row) const {

@@ -27,22 +27,6 @@ struct Bins {
 
 namespace detail {
 
-/// The number that a whole text spells, in the C locale.
-inline std::optional<double> number_in(std::string_view text) noexcept {
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() && std::isfinite(number)
-             ? std::optional{number}
-             : std::nullopt;
-}
-
-/// The shortest text that reads back as the same number.
-template <std::floating_point T>
-std::string shortest_text(T number) {
-  std::array<char, 48> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
-}
-
 /// A column whose labels are numbered as they come.
 template <typename = void>
 class LabelledCells {
@@ -151,6 +135,25 @@ class BasicDatasetBuilder {
     });
   }
 
+  /// A real variable. NaN is missing.
+  template <typename Numbers>
+  requires std::is_arithmetic_v<std::remove_cvref_t<decltype(*std::declval<const Numbers&>().begin())>>
+      BasicDatasetBuilder& add_reals(std::string name, const Numbers& numbers) {
+    const std::vector<double> values(numbers.begin(), numbers.end());
+    require_room(name, values.size());
+    Column column{1, 1};
+    column.resize(values.size());
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      if (std::isinf(values[row]))
+        detail::fail<InvalidArgument>({"column '", name, "' is infinite at row index ", row});
+      column.set_numbers(row, {&values[row], 1});
+    }
+    variables_.add_real(std::move(name), 1);
+    columns_.push_back(std::move(column));
+    rows_ = values.size();
+    return *this;
+  }
+
   /// For readers.
   BasicDatasetBuilder& add_labelled(std::string name, const detail::LabelledCells<>& column,
                                     std::vector<std::string> labels) {
@@ -186,6 +189,11 @@ class BasicDatasetBuilder {
     if (labels.empty())
       detail::fail<InvalidArgument>({"column '", name, "' has no values; ignore it, or declare its states"});
     if (labels.size() > max_states || (labels.size() > 20 && 2 * labels.size() > column.size())) {
+      const auto is_text = [](const std::string& label) { return !detail::number_in(label); };
+      if (!is_numeric && 2 * std::ranges::count_if(labels, is_text) < std::ssize(labels))
+        detail::fail<InvalidArgument>({"column '", name, "' is mostly numbers, but holds '",
+                                       *std::ranges::find_if(labels, is_text),
+                                       "'; a missing cell is empty, NA or ?"});
       detail::fail<InvalidArgument>({"column '", name, "' has ", labels.size(), " different values in ",
                                      column.size(), " rows, like identifiers or measurements; ignore it",
                                      is_numeric ? ", put its numbers in bins," : "", " or declare its states"});
@@ -229,13 +237,17 @@ class BasicDatasetBuilder {
     return cuts;
   }
 
-  template <typename StateAt>
-  BasicDatasetBuilder& add_column(std::string name, std::vector<std::string> labels, std::size_t rows,
-                                  const StateAt& state_at) {
+  void require_room(const std::string& name, std::size_t rows) const {
     if (!columns_.empty() && rows != rows_)
       detail::fail<InvalidArgument>({"column '", name, "' has ", rows, " rows, and those before it ", rows_});
     if (variables_.find(name) != no_index)
       detail::fail<InvalidArgument>({"there are two columns called '", name, "'"});
+  }
+
+  template <typename StateAt>
+  BasicDatasetBuilder& add_column(std::string name, std::vector<std::string> labels, std::size_t rows,
+                                  const StateAt& state_at) {
+    require_room(name, rows);
     Column column{variables_.add(std::move(name), std::move(labels)).cardinality()};
     column.resize(rows_ = rows);
     for (std::size_t row = 0; row < rows; ++row) column.set(row, state_at(row));

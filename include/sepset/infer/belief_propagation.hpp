@@ -69,7 +69,7 @@ class Beliefs : public Approximation<T> {
 /// Sum-product or max-product message passing. If the unobserved variables form a forest it is exact, in two
 /// passes, and says so. Otherwise it iterates, in time and memory linear in the model, towards a fixed point
 /// whose error has no bound. `mpe` runs max-product whatever `S` is.
-template <RealModel Model, ProductSemiring S = SumProduct, SchedulePolicy Schedule = SequentialSchedule>
+template <ApproximableModel Model, ProductSemiring S = SumProduct, SchedulePolicy Schedule = SequentialSchedule>
 class BeliefPropagation
     : public approximate::Engine<BeliefPropagation<Model, S, Schedule>, Model, PropagationOptions,
                                  Beliefs<typename Model::Scalar, S>, Solution<typename Model::Scalar>> {

@@ -35,6 +35,17 @@ struct GibbsOptions {
 
 namespace approximate {
 
+inline void require_chains(const GibbsOptions& options) {
+  const auto sweeps = static_cast<double>(options.samples) + static_cast<double>(options.burn_in);
+  require_option(options.samples > 0 && sweeps <= 1e10, "samples", "at least 1, and at most 10^10 with burn_in",
+                 static_cast<double>(options.samples));
+  require_option(options.chains > 0, "chains", "at least 1", 0);
+}
+
+inline bool have_mixed(const SampleFigures& figures) noexcept {
+  return figures.r_hat <= 1.05 && figures.effective_sample_size >= least_effective_samples;
+}
+
 /// The chains of one query.
 template <typename Scan, std::size_t Width>
 class ChainEnsemble {
@@ -131,9 +142,8 @@ class ChainEnsemble {
     }
     figures.set_standard_errors(problem_, variances);
     // Chains from one start would agree even if zeros held them there.
-    findings.outcome = {.converged = figures.r_hat <= 1.05 &&
-                                     figures.effective_sample_size >= least_effective_samples &&
-                                     members_.size() > 1 && !shares_a_start_ && sweeps > options_.burn_in,
+    findings.outcome = {.converged = have_mixed(figures) && members_.size() > 1 && !shares_a_start_ &&
+                                     sweeps > options_.burn_in,
                         .iterations = sweeps};
     return findings;
   }
@@ -150,7 +160,7 @@ class ChainEnsemble {
 
 /// Marginals from several Markov chains, with their standard errors and a test of convergence. It only
 /// evaluates factors, so they may be of any width. `infer` throws `SearchFailed` if it finds no possible start.
-template <RealModel Model, ScanPolicy Scan = SystematicScan>
+template <ApproximableModel Model, ScanPolicy Scan = SystematicScan>
 class GibbsSampler : public approximate::Engine<GibbsSampler<Model, Scan>, Model, GibbsOptions,
                                                 ChainPosterior<typename Model::Scalar>, void> {
   using Base = typename GibbsSampler::Engine;
@@ -161,11 +171,7 @@ class GibbsSampler : public approximate::Engine<GibbsSampler<Model, Scan>, Model
       : Base(model, std::move(options)),
         scan_(detail::make_shared<const Scan>(std::move(scan))),
         blocks_(approximate::index_blocks(this->options().blocks, this->variables())) {
-    const GibbsOptions& own = this->options();
-    const auto sweeps = static_cast<double>(own.samples) + static_cast<double>(own.burn_in);
-    approximate::require_option(own.samples > 0 && sweeps <= 1e10, "samples",
-                                "at least 1, and at most 10^10 with burn_in", static_cast<double>(own.samples));
-    approximate::require_option(own.chains > 0, "chains", "at least 1", 0);
+    approximate::require_chains(this->options());
     load(model);
   }
 

@@ -106,7 +106,7 @@ class MeanFieldPosterior : public Approximation<T> {
 
 /// The product of independent variables and blocks that is locally closest to the posterior, in KL(q || p).
 /// On a model with zeros, `infer` throws `SearchFailed` if it finds no possible assignment to start from.
-template <RealModel Model>
+template <ApproximableModel Model>
 class MeanField : public approximate::Engine<MeanField<Model>, Model, MeanFieldOptions,
                                              MeanFieldPosterior<typename Model::Scalar>, void> {
   using Base = typename MeanField::Engine;

@@ -53,22 +53,43 @@ class CsvReader {
 
  private:
   void read_header(const CsvOptions& options) {
-    PlainVector<bool> seen(variables_->size());
+    PlainVector<bool> seen(variables_->size() + std::size_t{variables_->coordinate_count()});
     for (const std::string& name : records_.read_header()) {
       const bool ignored = (name.empty() && columns_.empty()) ||
                            std::count(options.ignored_columns.begin(), options.ignored_columns.end(), name) > 0;
-      const Index variable = ignored ? no_index : variables_->find(name);
+      const auto [variable, coordinate] = ignored ? std::pair{no_index, Index{0}} : find_column(name);
+      coordinates_.push_back(coordinate);
       ignored_.push_back(ignored);
       if (variable == no_index && !ignored && !name.empty()) {
         records_.fail_at(columns_.size(),
                          {"the first line must name variables, and the model has none called '", name,
                           "'; correct the name, or list the column as ignored"});
       }
-      if (variable != no_index && seen[variable])
+      if (variable != no_index &&
+          std::exchange(seen[(*variables_)[variable].is_real()
+                                 ? variables_->size() + variables_->first_coordinate(variable) + coordinate
+                                 : variable],
+                        true))
         records_.fail_at(columns_.size(), {"variable '", name, "' has two columns"});
-      if (variable != no_index) seen[variable] = true;
       columns_.push_back(variable);
     }
+  }
+
+  /// The variable and its coordinate: a vector has the columns `v[0]`, `v[1]`, ...
+  [[nodiscard]] std::pair<Index, Index> find_column(std::string_view name) const {
+    const Index whole = variables_->find(name);
+    if (whole != no_index && (*variables_)[whole].dimension() > 1)
+      records_.fail_at(columns_.size(),
+                       {"the vector '", name, "' needs a column for each coordinate, such as '", name, "[0]'"});
+    const std::size_t bracket = name.rfind('[');
+    if (whole != no_index || bracket == std::string_view::npos) return {whole, 0};
+    const Index vector = variables_->find(name.substr(0, bracket));
+    Index coordinate = no_index;
+    const char* const end =
+        std::from_chars(name.data() + bracket + 1, name.data() + name.size(), coordinate).ptr;
+    const bool fits = vector != no_index && coordinate < (*variables_)[vector].dimension() &&
+                      std::string_view{end, name.data() + name.size()} == "]";
+    return {fits ? vector : no_index, coordinate};
   }
 
   /// Moves to the next record with cells. With one column, a blank line before it is an unobserved case.
@@ -87,6 +108,9 @@ class CsvReader {
         if (variable != no_index)
           records_.fail_at(cell,
                            {"the line has ", cells.size(), " cells, but the header has ", columns_.size()});
+      } else if (variable != no_index && (*variables_)[variable].is_real()) {
+        cases.edit_column(variable).set_number(row, coordinates_[cell],
+                                               records_.number(cell, (*variables_)[variable].name()));
       } else if (variable != no_index) {
         const State state = state_of((*variables_)[variable], cells[cell], cell);
         if (state != unobserved) cases.set(row, (*variables_)[variable], state);
@@ -114,6 +138,7 @@ class CsvReader {
   io::CsvRecords records_;
   std::shared_ptr<const Registry> variables_;
   std::vector<Index> columns_;
+  PlainVector<Index> coordinates_;
   PlainVector<bool> ignored_;
   std::size_t blank_cases_ = 0;
   bool waiting_ = false;  // The current record is not yet stored.

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "sepset/core/number_text.hpp"
+#include "sepset/core/registry.hpp"
 #include "sepset/io/file.hpp"
 
 namespace sepset::io {
@@ -48,6 +50,15 @@ class CsvRecords {
   [[nodiscard]] std::span<const std::string> cells() const noexcept { return {cells_.data(), count_}; }
   /// Whether the line holds nothing but spaces.
   [[nodiscard]] bool is_blank() const noexcept { return count_ == 1 && cells_[0].empty() && !quoted_; }
+
+  /// A cell's number, or NaN if it is missing. Any other text is an error about the column with this name.
+  [[nodiscard]] double number(std::size_t cell, std::string_view name) const {
+    const std::string& text = cells_[cell];
+    if (const std::optional<double> value = detail::number_in(text)) return *value;
+    if (!text.empty() && text != "NA" && text != "?" && !detail::same_letters(text, "nan"))
+      fail_at(cell, {"column '", name, "' needs a number, not '", text, "'"});
+    return NAN;
+  }
 
   /// The column counts cells, from one.
   [[noreturn]] SEPSET_COLD void fail_at(std::size_t cell, std::initializer_list<detail::Piece> message) const {

@@ -22,6 +22,8 @@ struct TableOptions {
   std::map<std::string, std::vector<std::string>> states{};
   /// See `DatasetBuilder`.
   Index max_states = 100;
+  /// Columns to read as real variables, whatever their numbers look like.
+  std::vector<std::string> real_columns{};
 };
 
 namespace io {
@@ -58,7 +60,7 @@ class TableReader {
   }
 
  private:
-  enum class Role : std::uint8_t { labels, numbers, weights, ignored, unnamed };
+  enum class Role : std::uint8_t { labels, numbers, reals, weights, ignored, unnamed };
   struct Source {
     std::string name;
     Role role;
@@ -73,11 +75,12 @@ class TableReader {
           (name.empty() && columns_.empty()) || std::ranges::count(options_.ignored_columns, name) > 0;
       const auto declared = options_.states.find(name);
       columns_.push_back({name,
-                          !name.empty() && name == options_.weight_column ? Role::weights
-                          : is_ignored                                    ? Role::ignored
-                          : name.empty()                                  ? Role::unnamed
-                          : options_.bins.contains(name)                  ? Role::numbers
-                                                                          : Role::labels,
+                          !name.empty() && name == options_.weight_column       ? Role::weights
+                          : is_ignored                                          ? Role::ignored
+                          : name.empty()                                        ? Role::unnamed
+                          : options_.bins.contains(name)                        ? Role::numbers
+                          : std::ranges::count(options_.real_columns, name) > 0 ? Role::reals
+                                                                                : Role::labels,
                           declared == options_.states.end() ? nullptr : &declared->second});
     }
     const auto require = [&](const std::string& name) {
@@ -85,6 +88,7 @@ class TableReader {
         records_.fail_at(0, {"the options name a column '", name, "', which the header lacks"});
     };
     for (const std::string& name : options_.ignored_columns) require(name);
+    for (const std::string& name : options_.real_columns) require(name);
     for (const auto& entry : options_.bins) require(entry.first);
     for (const auto& entry : options_.states) require(entry.first);
     if (!options_.weight_column.empty()) require(options_.weight_column);
@@ -110,18 +114,68 @@ class TableReader {
     if (column.role == Role::labels) {
       if (column.declared != nullptr && !is_declared && !text.empty())
         records_.fail_at(cell, {"'", text, "' is none of the declared states of column '", column.name, "'"});
+      const std::size_t known = column.labels.labels.size();
       column.labels.push_back(text);
+      if (known == options_.max_states && column.labels.labels.size() > known) make_real(column);
+    } else if (column.role == Role::weights) {
+      column.numbers.push_back(detail::number_in(text).value_or(-1));
+      if (column.numbers.back() < 0)
+        records_.fail_at(cell, {"column '", column.name, "' needs a weight of zero or more, not '", text, "'"});
     } else if (column.role != Role::ignored) {
-      const std::optional<double> number = detail::number_in(text);
-      if (column.role == Role::weights ? !(number.value_or(-1) >= 0) : !number && !text.empty())
-        records_.fail_at(cell, {"column '", column.name, "' needs ",
-                                column.role == Role::weights ? "a weight of zero or more" : "a number",
-                                ", not '", text, "'"});
-      column.numbers.push_back(number.value_or(NAN));
+      column.numbers.push_back(text.empty() ? NAN : records_.number(cell, column.name));
+    }
+  }
+
+  /// What its labels spell, if they are all numbers.
+  [[nodiscard]] static std::vector<double> values_of(const Source& column) {
+    std::vector<double> values;
+    if (column.role != Role::labels || column.declared != nullptr) return values;
+    for (const std::string& label : column.labels.labels) {
+      values.push_back(detail::number_in(label).value_or(NAN));
+      if (std::isnan(values.back()) && !detail::same_letters(label, "nan")) return {};
+    }
+    return values;
+  }
+  static bool has_fractions(std::span<const double> values) noexcept {
+    return std::ranges::any_of(values, [](double value) { return value > std::floor(value); });
+  }
+
+  static void make_real(Source& column) {
+    const std::vector<double> values = values_of(column);
+    if (values.empty()) return;
+    for (std::size_t row = 0; row < column.labels.size(); ++row)
+      column.numbers.push_back(column.labels[row] == unobserved ? NAN : values[column.labels[row]]);
+    column.labels = {};
+    column.role = Role::reals;
+  }
+
+  /// Numbers are measurements if most rows differ. Beside a column of those, so are any with fractions or over
+  /// 20 values.
+  void find_measurements() {
+    for (const bool is_beside : {false, true}) {
+      if (is_beside &&
+          std::ranges::count(columns_, Role::reals, &Source::role) == std::ssize(options_.real_columns))
+        break;
+      for (Source& column : columns_) {
+        const std::vector<double> values = values_of(column);
+        const bool differs = 2 * values.size() > column.labels.size();
+        if (is_beside ? values.size() > 20 || has_fractions(values)
+                      : differs && values.size() > (has_fractions(values) ? 7U : 20U))
+          make_real(column);
+      }
+    }
+    for (const Source& column : columns_) {
+      const auto breaks_count = [](double a, double b) { return !(b > a && b == std::floor(b)); };
+      if (column.role == Role::reals && std::ranges::count(options_.real_columns, column.name) == 0 &&
+          std::ranges::adjacent_find(column.numbers, breaks_count) == column.numbers.end())
+        detail::fail<InvalidArgument>({"column '", column.name,
+                                       "' holds rising whole numbers, like identifiers; ignore it, put its "
+                                       "numbers in bins, or name it as real"});
     }
   }
 
   Dataset build() {
+    find_measurements();
     DatasetBuilder builder;
     builder.max_states = options_.max_states;
     std::vector<double> weights;
@@ -131,6 +185,7 @@ class TableReader {
     for (Source& column : columns_) {
       if (column.role == Role::numbers)
         builder.add_numbers(column.name, column.numbers, options_.bins.at(column.name), weights);
+      if (column.role == Role::reals) builder.add_reals(column.name, column.numbers);
       if (column.role == Role::labels)
         builder.add_labelled(column.name, std::exchange(column.labels, {}),
                              column.declared != nullptr ? *column.declared : std::vector<std::string>{});
@@ -148,8 +203,8 @@ class TableReader {
 
 }  // namespace io
 
-/// A data set with a variable for each column. Cells that are empty, `NA` or `?` are missing. Throws
-/// `FileError`.
+/// A data set with a variable for each column, which is real if it holds measurements. Cells that are empty,
+/// `NA` or `?` are missing. Throws `FileError`.
 template <std::same_as<TableOptions> Options = TableOptions>
 [[nodiscard]] Dataset read_csv(const std::filesystem::path& path, const Options& options = {}) {
   std::ifstream in = io::open_file(path);

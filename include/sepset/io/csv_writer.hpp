@@ -17,7 +17,10 @@ class CsvWriter {
   template <HasVariables Model>
   CsvWriter(std::ostream& out, const Model& model) : out_(out), variables_(model.shared_variables()) {
     for (const Variable<>& variable : *variables_) {
-      out << (variable.index() == 0 ? "" : ",") << quoted(variable.name());
+      for (Index i = 0; i < std::max<Index>(variable.dimension(), 1); ++i)
+        out << (variable.index() + i == 0 ? "" : ",")
+            << quoted(variable.dimension() > 1 ? detail::text({variable.name(), "[", i, "]"})
+                                               : variable.name());
       for (State state = 0; state < variable.cardinality(); ++state)
         cells_.push_back(quoted(variable.label(state)));
     }
@@ -36,7 +39,12 @@ class CsvWriter {
       for (Index variable = 0; variable < variables_->size(); ++variable) {
         const State state = cases.column(variable)[row];
         if (variable > 0) line += ',';
-        if (state != unobserved) line += cells_[variables_->first_state(variable) + state];
+        const std::span<const double> numbers = cases.column(variable).numbers(row);
+        if (state != unobserved && numbers.empty()) line += cells_[variables_->first_state(variable) + state];
+        for (std::size_t i = 0; i < numbers.size(); ++i) {
+          if (i > 0) line += ',';
+          if (!std::isnan(numbers[i])) line += detail::shortest_text(numbers[i]);
+        }
       }
       line += line.empty() ? "\"\"\n" : "\n";  // A blank line might be taken for no case.
       out_.write(line.data(), static_cast<std::streamsize>(line.size()));

@@ -100,11 +100,14 @@ void write_model(const std::filesystem::path& path, const Model& model) {
   io::replace_file(path, [text = to_sepset(model)](std::ostream& out) { out << text; });
 }
 
-/// Plates are kept in `.sepset`, and unrolled in the other formats.
-template <FactorGraphModel Model>
+/// Plates over discrete factors are kept in `.sepset`. Otherwise they are unrolled.
+template <PlateablePattern Model>
 void write_model(const std::filesystem::path& path, const PlateModel<Model>& model) {
-  if (!detail::same_letters(path.extension().string(), ".sepset")) return write_model(path, model.unrolled());
-  io::replace_file(path, [text = to_sepset(model)](std::ostream& out) { out << text; });
+  if constexpr (FactorGraphModel<Model>) {
+    if (detail::same_letters(path.extension().string(), ".sepset"))
+      return io::replace_file(path, [text = to_sepset(model)](std::ostream& out) { out << text; });
+  }
+  write_model(path, model.unrolled());
 }
 
 }  // namespace sepset

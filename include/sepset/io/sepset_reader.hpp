@@ -37,7 +37,7 @@ class SepsetReader : SepsetText {
     Token word = scanner.next();
     for (; !word.is("end"); word = scanner.next()) {
       scanner.at(word.offset, [&] {
-        if (word.is("variable")) return read_variable();
+        if (word.is("variable")) return read_variable(model_);
         if (word.is("factor")) return read_factor();
         if (word.is("plate"))
           return plates.push_back({quoted(), scanner.number<Index>("a count"), read_scope()});
@@ -63,26 +63,7 @@ class SepsetReader : SepsetText {
     scanner.rewind(start);
   }
 
-  void read_variable() {
-    std::string name = quoted();
-    const auto states = scanner.number<Index>("the number of states");
-    std::vector<std::string> labels = list([&] { return quoted(); });
-    if (!labels.empty() && labels.size() != states)
-      detail::fail<InvalidModel>(
-          {"variable '", name, "' has ", states, " states, but ", labels.size(), " labels"});
-    labels.empty() ? model_.add_variable(std::move(name), states)
-                   : model_.add_variable(std::move(name), std::move(labels));
-  }
-
-  Scope read_scope() {
-    const std::vector<Index> variables = indices();
-    for (const Index variable : variables) {
-      if (variable >= model_.variables().size())
-        detail::fail<InvalidModel>(
-            {"there are ", model_.variables().size(), " variables so far, so none at index ", variable});
-    }
-    return {model_.variables(), variables};
-  }
+  Scope read_scope() { return scope(model_.variables()); }
 
   void read_factor() {
     scope_ = read_scope();

@@ -6,7 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "sepset/data/dataset_builder.hpp"
+#include "sepset/core/matrix.hpp"
+#include "sepset/core/number_text.hpp"
+#include "sepset/factor/scope.hpp"
 #include "sepset/io/scanner.hpp"
 
 // The words of the library's own format, which docs/files.md specifies.
@@ -52,6 +54,11 @@ struct SepsetOut {
   }
 
   void write_variable(const Variable<>& variable) {
+    if (variable.is_real()) {
+      text += "real";
+      quote(variable.name());
+      return detail::append(text, {" ", variable.dimension(), "\n"});
+    }
     text += "variable";
     quote(variable.name());
     number(variable.cardinality());
@@ -121,6 +128,33 @@ class SepsetText {
     return list([&] { return scanner.number<Index>("an index or ']'"); });
   }
 
+  std::vector<double> doubles() {
+    return list([&] { return scanner.number<double>("a number or ']'"); });
+  }
+
+  /// The rest of a `variable` record.
+  template <HasVariables Model>
+  void read_variable(Model& model) {
+    std::string name = quoted();
+    const auto states = scanner.number<Index>("the number of states");
+    std::vector<std::string> labels = list([&] { return quoted(); });
+    if (!labels.empty() && labels.size() != states)
+      detail::fail<InvalidModel>(
+          {"variable '", name, "' has ", states, " states, but ", labels.size(), " labels"});
+    labels.empty() ? model.add_variable(std::move(name), states)
+                   : model.add_variable(std::move(name), std::move(labels));
+  }
+
+  Scope scope(const Registry& known) {
+    const std::vector<Index> variables = indices();
+    for (const Index variable : variables) {
+      if (variable >= known.size())
+        detail::fail<InvalidModel>(
+            {"there are ", known.size(), " variables so far, so none at index ", variable});
+    }
+    return {known, variables};
+  }
+
   /// What `SepsetOut::matrix` wrote. Its size is checked against the numbers before it is allocated.
   template <typename Matrix>
   Matrix matrix(std::string_view name) {
@@ -128,7 +162,7 @@ class SepsetText {
     const std::size_t at = scanner.offset();
     const Eigen::Index rows = scanner.number<Index>("the number of rows");
     const Eigen::Index columns = scanner.number<Index>("the number of columns");
-    const auto values = list([&] { return scanner.number<double>("a number or ']'"); });
+    const std::vector<double> values = doubles();
     if (values.size() != static_cast<std::size_t>(rows) * static_cast<std::size_t>(columns))
       scanner.fail_at(at, {"'", name, "' is ", rows, " by ", columns, ", but has ", values.size(), " numbers"});
     const auto fits = [](Eigen::Index size, int fixed) { return fixed == Eigen::Dynamic || size == fixed; };

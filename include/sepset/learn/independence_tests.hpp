@@ -6,15 +6,9 @@
 #include "sepset/data/counter.hpp"
 #include "sepset/factor/scope.hpp"
 #include "sepset/graph/separation.hpp"
-#include "sepset/learn/special_functions.hpp"
+#include "sepset/learn/gaussian_tests.hpp"
 
 namespace sepset {
-
-struct TestResult {
-  double statistic = 0;
-  double degrees_of_freedom = 0;
-  double p_value = 1;
-};
 
 /// `test(counter, scope)` tests the first two of the data's variables in `scope`, given the others.
 template <typename T>
@@ -25,13 +19,11 @@ concept IndependenceTest = std::copyable<T> &&
 
 namespace learning {
 
-/// No search or test counts a table with more cells.
-inline constexpr std::size_t max_counted_cells = std::size_t{1} << 22U;
-
 /// Sums `of_slice(cell, row sums, column sums, total)` over the configurations of the given variables.
 /// A row that lacks one of the variables is left out of this test.
 template <typename Sets, typename OfSlice>
-TestResult test_table(Counter<Sets>& counter, std::span<const Index> scope, const OfSlice& of_slice) {
+TestResult test_table(Counter<Sets>& counter, std::span<const Index> scope, bool takes_reals,
+                      const OfSlice& of_slice) {
   const std::span<const Index> states = counter.data().variables().cardinalities();
   const std::size_t rows = states[scope[0]];
   const std::size_t columns = states[scope[1]];
@@ -39,7 +31,7 @@ TestResult test_table(Counter<Sets>& counter, std::span<const Index> scope, cons
   for (const Index variable : scope.subspan(2)) slices = saturating_product(slices, states[variable]);
   TestResult result{0, static_cast<double>((rows - 1) * (columns - 1)) * static_cast<double>(slices)};
   if (saturating_product(slices, rows * columns) > max_counted_cells) return result;
-  const std::span<const double> counts = counter.count(scope);
+  const std::span<const double> counts = takes_reals ? counter.count_with_reals(scope) : counter.count(scope);
   thread_local std::vector<double> sums;
   for (std::size_t slice = 0; slice < slices; ++slice) {
     const auto cell = [&](std::size_t row, std::size_t column) {
@@ -64,12 +56,33 @@ TestResult test_table(Counter<Sets>& counter, std::span<const Index> scope, cons
 }  // namespace learning
 
 /// The likelihood ratio: 2 N times the conditional mutual information. Empty cells count in the degrees of
-/// freedom.
+/// freedom. Real columns are taken to be conditional linear Gaussian.
 struct GSquared {
   template <typename Sets>
   TestResult operator()(Counter<Sets>& counter, std::span<const Index> scope) const {
+    const Registry& variables = counter.data().variables();
+    if (!variables.has_reals()) return of_table(counter, scope);
+    std::size_t cells = scope.size() * scope.size();
+    for (const Index variable : scope) {
+      learning::require_scalar(variables[variable]);
+      cells = saturating_product(cells, variables.cardinalities()[variable]);
+    }
+    if (cells > learning::max_counted_cells) return {};
+    const TestResult table = variables[scope[0]].is_real() || variables[scope[1]].is_real()
+                                 ? TestResult{}
+                                 : of_table(counter, scope);
+    TestResult result = learning::real_likelihood_ratio(counter, scope);
+    result.statistic = std::max(0.0, result.statistic + table.statistic);
+    result.degrees_of_freedom += table.degrees_of_freedom;
+    result.p_value = learning::chi_squared_tail(result.statistic, result.degrees_of_freedom);
+    return result;
+  }
+
+ private:
+  template <typename Sets>
+  static TestResult of_table(Counter<Sets>& counter, std::span<const Index> scope) {
     return learning::test_table(
-        counter, scope,
+        counter, scope, true,
         [](const auto& cell, std::span<const double> rows, std::span<const double> columns, double total) {
           double sum = learning::x_log_x(total);
           for (std::size_t row = 0; row < rows.size(); sum -= learning::x_log_x(rows[row++])) {
@@ -87,7 +100,7 @@ struct ChiSquared {
   template <typename Sets>
   TestResult operator()(Counter<Sets>& counter, std::span<const Index> scope) const {
     return learning::test_table(
-        counter, scope,
+        counter, scope, false,
         [](const auto& cell, std::span<const double> rows, std::span<const double> columns, double total) {
           double sum = 0;
           for (std::size_t row = 0; row < rows.size(); ++row) {

@@ -3,8 +3,10 @@
 #include <cmath>
 #include <concepts>
 #include <span>
+#include <vector>
 
 #include "sepset/core/progress.hpp"
+#include "sepset/data/regressor.hpp"
 #include "sepset/learn/special_functions.hpp"
 
 // Scores of a DAG, as sums over its families. Higher is better; the scale is that of bnlearn.
@@ -38,17 +40,38 @@ struct FamilyCounts {
   }
 };
 
-/// A family's score. It may also have `penalty(parameters, rows)`, if the score is a log-likelihood less that.
 template <typename S>
-concept ScorePolicy = std::copyable<S> && requires(const S& score, const FamilyCounts& family) {
+concept DiscreteScore = requires(const S& score, const FamilyCounts& family) {
   { score(family) } -> std::convertible_to<double>;
 };
+template <typename S>
+concept RealScore = requires(const S& score, const FamilyRegression& family, double rows) {
+  { score.of_regression(family, rows) } -> std::convertible_to<double>;
+};
+
+/// The score of a discrete variable's family, of a real one's, or both. It may also have
+/// `penalty(parameters, rows)`, if the score is a log-likelihood less that.
+template <typename S>
+concept ScorePolicy = std::copyable<S> &&(DiscreteScore<S> || RealScore<S>);
 
 /// The highest log-likelihood. It never falls with a further parent, so give searches a limit on those.
 struct LogLikelihood {
   double operator()(const FamilyCounts& family) const noexcept {
     const auto x_log_x = [](double count) { return learning::x_log_x(count); };
     return family.sum(x_log_x, x_log_x);
+  }
+
+  /// At the unbiased variances. It is -inf if a configuration occurs in too few rows to have one.
+  static double of_regression(const FamilyRegression& family, double /*rows*/) noexcept {
+    double sum = 0;
+    for (std::size_t i = 0; i < family.configurations; ++i) {
+      if (family.weights[i] == 0) continue;
+      if (family.degrees_of_freedom(i) <= 0) return -HUGE_VAL;
+      const double variance =
+          std::max(family.residual_squares(i) / family.degrees_of_freedom(i), family.least_variances.back());
+      sum -= (family.weights[i] * (log_two_pi + std::log(variance)) + family.degrees_of_freedom(i)) / 2;
+    }
+    return sum;
   }
 };
 
@@ -57,6 +80,9 @@ struct Aic {
   static double penalty(double parameters, double /*rows*/) noexcept { return parameters; }
   double operator()(const FamilyCounts& family) const noexcept {
     return LogLikelihood{}(family)-family.parameters();
+  }
+  static double of_regression(const FamilyRegression& family, double rows) noexcept {
+    return LogLikelihood::of_regression(family, rows) - family.parameters();
   }
 };
 
@@ -67,6 +93,42 @@ struct Bic {
   }
   double operator()(const FamilyCounts& family) const noexcept {
     return LogLikelihood{}(family)-penalty(family.parameters(), family.rows);
+  }
+  static double of_regression(const FamilyRegression& family, double rows) noexcept {
+    return LogLikelihood::of_regression(family, rows) - penalty(family.parameters(), rows);
+  }
+};
+
+/// The log marginal likelihood of real columns under a normal-Wishart prior about their means, as corrected by
+/// Kuipers, Moffa and Heckerman. The prior suits columns of about unit scale.
+struct BGe {
+  double mean_sample_size = 1;
+  /// The Wishart's degrees of freedom beyond the number of columns; above 1.
+  double extra_degrees = 2;
+
+  [[nodiscard]] double of_regression(const FamilyRegression& family, double rows) const {
+    detail::require_option(mean_sample_size > 0 && mean_sample_size < 1e100, "mean_sample_size", "positive",
+                           mean_sample_size);
+    detail::require_option(extra_degrees > 1 && extra_degrees < 1e100, "extra_degrees", "above 1",
+                           extra_degrees);
+    const double ridge = mean_sample_size * (extra_degrees - 1) / (mean_sample_size + 1);
+    const std::size_t side = family.side;
+    thread_local std::vector<double> triangle;
+    triangle.assign(family.triangle(0), family.triangle(0) + side * side);
+    double inputs_determinant = 0;
+    for (std::size_t i = 0; i < side; ++i) {
+      triangle.resize(side * side);
+      triangle.resize(side * (side + 1));
+      triangle[side * side + i] = std::sqrt(ridge);
+      kernel::absorb_row(triangle.data(), side, &triangle[side * side], i);
+      if (i < family.inputs) inputs_determinant += std::log(triangle[i * (side + 1)]);
+    }
+    const double degrees = extra_degrees + static_cast<double>(side);
+    return (std::log(mean_sample_size / (rows + mean_sample_size)) - rows * std::log(std::numbers::pi) +
+            (degrees + static_cast<double>(family.inputs)) * std::log(ridge)) /
+               2 +
+           learning::log_gamma((degrees + rows) / 2) - learning::log_gamma(degrees / 2) -
+           (degrees + rows) * std::log(triangle[side * side - 1]) - inputs_determinant;
   }
 };
 

@@ -34,4 +34,17 @@ concept FactorGraphModel = HasVariables<M> && ScalarType<typename M::Scalar> && 
 template <typename M>
 concept DirectedModel = FactorGraphModel<M> && M::is_directed;
 
+/// A model with real variables, whose `gaussian_terms()` are a `GaussianTerms`. If `is_directed`, they are the
+/// conditionals of the real variables in turn. If `is_hybrid`, `cpt(variable)` gives those of the discrete
+/// ones.
+template <typename M>
+concept GaussianModel = HasVariables<M> && requires(const M& model) {
+  { M::is_directed&& M::is_hybrid } -> std::convertible_to<bool>;
+  model.gaussian_terms();
+};
+
+/// What the exact engines take.
+template <typename M>
+concept ExactModel = FactorGraphModel<M> || GaussianModel<M>;
+
 }  // namespace sepset

@@ -20,10 +20,13 @@ struct Plate {
   Scope variables;
 };
 
+template <typename M>
+concept PlateablePattern = FactorGraphModel<M> ||(GaussianModel<M>&& M::is_directed);
+
 /// A model of which parts are repeated. A variable in several plates has a copy for each combination of their
 /// indices, so plates may nest or cross. A factor is repeated over all the plates of its variables, and its
 /// copies share one function, which learning ties.
-template <FactorGraphModel Model>
+template <PlateablePattern Model>
 class PlateModel {
  public:
   /// `pattern` declares each variable and factor once. Throws `InvalidModel` if a variable's parent is in a
@@ -35,8 +38,19 @@ class PlateModel {
         plates_of_[variable].push_back(plate);
     }
     for (const Variable<>& variable : pattern_.variables()) add_copies(variable);
-    pattern_.for_each_factor(
-        [&](std::span<const Index> scope, const auto& function, Index id) { repeat(scope, function, id); });
+    if constexpr (GaussianModel<Model>) {
+      for (const Variable<>& variable : pattern_.variables()) {
+        for_each_family(variable,
+                        [&](const Family<dynamic, dynamic>& family, std::span<const Index> /*indices*/) {
+                          if (variable.is_real()) return unrolled_.set_cpds(family, pattern_.cpds(variable));
+                          if constexpr (Model::is_hybrid)
+                            unrolled_.set_cpt(family, std::vector<double>(pattern_.cpt(variable).values()));
+                        });
+      }
+    } else {
+      pattern_.for_each_factor(
+          [&](std::span<const Index> scope, const auto& function, Index id) { repeat(scope, function, id); });
+    }
     shared_ = {};
   }
 
@@ -73,6 +87,21 @@ class PlateModel {
     }
   }
 
+  template <int N>
+  [[nodiscard]] RealVariable<N> operator()(const RealVariable<N>& variable,
+                                           std::initializer_list<Index> indices = {}) const {
+    return RealVariable<N>{(*this)(static_cast<const Variable<>&>(variable), indices)};
+  }
+
+  /// Gives each copy of a real variable a distribution of its own, `of_copy(indices)`, as for the known inputs
+  /// of a regression. Throws what `set_cpd` throws.
+  template <std::invocable<std::span<const Index>> OfCopy>
+  void set_cpd(const Variable<>& variable, const OfCopy& of_copy) requires GaussianModel<Model> {
+    for_each_family(variable, [&](const Family<dynamic, dynamic>& family, std::span<const Index> indices) {
+      unrolled_.set_cpd(family, of_copy(indices));
+    });
+  }
+
  private:
   /// Calls `visit(indices)` for each combination.
   template <typename Visit>
@@ -100,16 +129,17 @@ class PlateModel {
 
   void add_copies(const Variable<>& variable) {
     first_copies_.push_back(unrolled_.variables().size());
-    const std::vector<std::string> labels = variable.labels();
+
     for_each_copy(plates_of_[variable.index()], [&](std::span<const Index> indices) {
       std::string name = variable.name();
       for (const Index index : indices) detail::append(name, {"[", index, "]"});
-      unrolled_.add_variable(std::move(name), labels);
+      unrolled_.add_variable_like(std::move(name), variable);
     });
   }
 
-  template <Factor F>
-  void repeat(std::span<const Index> scope, const F& function, Index id) {
+  /// Calls `visit(copies, indices)` for each copy of a factor's scope.
+  template <typename Visit>
+  void for_each_scope(std::span<const Index> scope, const Visit& visit) const {
     std::vector<Index> plates;
     for (const Index variable : scope) {
       for (const Index plate : plates_of_[variable]) {
@@ -121,10 +151,26 @@ class PlateModel {
       }
     }
     std::ranges::sort(plates);
-    shared_.resize(std::max(shared_.size(), id + std::size_t{1}));
+
     for_each_copy(plates, [&](std::span<const Index> indices) {
       Scope copies;
       for (const Index variable : scope) copies.push_back(copy_of(variable, plates, indices));
+      visit(copies, indices);
+    });
+  }
+
+  template <typename Visit>
+  void for_each_family(const Variable<>& variable, const Visit& visit) const {
+    for_each_scope((variable | pattern_.parents(variable)).scope.indices_in(pattern_.variables()),
+                   [&](const Scope& copies, std::span<const Index> indices) {
+                     visit(Family<dynamic, dynamic>{copies}, indices);
+                   });
+  }
+
+  template <Factor F>
+  void repeat(std::span<const Index> scope, const F& function, Index id) {
+    shared_.resize(std::max(shared_.size(), id + std::size_t{1}));
+    for_each_scope(scope, [&](const Scope& copies, std::span<const Index> /*indices*/) {
       if constexpr (Model::is_directed) {
         const Family<dynamic, dynamic> family{copies};
         shared_[id] ? unrolled_.tie_cpt(family, *shared_[id]) : unrolled_.set_cpt(family, function);

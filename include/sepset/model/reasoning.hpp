@@ -13,7 +13,7 @@ namespace sepset {
 /// Vertex i of its graph is variable i; a factor graph has more.
 template <typename M>
 concept GraphicalModel =
-    FactorGraphModel<M> && MixedGraph<std::remove_cvref_t<decltype(std::declval<const M&>().graph())>>;
+    ExactModel<M> && MixedGraph<std::remove_cvref_t<decltype(std::declval<const M&>().graph())>>;
 
 namespace detail {
 

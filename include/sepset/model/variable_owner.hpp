@@ -6,9 +6,17 @@
 #include <utility>
 #include <vector>
 
+#include "sepset/core/real_variable.hpp"
 #include "sepset/core/registry.hpp"
 
 namespace sepset::detail {
+
+inline void require_all_real(const Registry& variables) {
+  for (const Variable<>& variable : variables) {
+    if (!variable.is_real())
+      fail<InvalidModel>({"variable '", variable.name(), "' is discrete, which takes a HybridNetwork"});
+  }
+}
 
 /// The variables of a model. Engines, evidence and copies share the registry until the model adds to it.
 template <typename Model>
@@ -27,6 +35,11 @@ class VariableOwner {
   /// A variable with states "0", "1", ...
   Variable<> add_variable(std::string name, std::size_t cardinality) {
     return announce(editable().add(std::move(name), cardinality));
+  }
+
+  /// With the states, or the dimension, of a variable of any model.
+  Variable<> add_variable_like(std::string name, const Variable<>& other) {
+    return announce(editable().add_like(std::move(name), other));
   }
 
   /// `count` such variables at once, called `name_of(0)`, `name_of(1)`, ..., in half the memory.
@@ -53,8 +66,21 @@ class VariableOwner {
     return registry_->template typed<D>(registry_->at(name));
   }
 
+  template <RealValue V>
+  [[nodiscard]] RealVariable<real_dimension<V>> variable(std::string_view name) const {
+    return RealVariable<real_dimension<V>>{registry_->at(name)};
+  }
+
   [[nodiscard]] const Registry& variables() const noexcept { return *registry_; }
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept { return registry_; }
+
+ protected:
+  template <RealValue V>
+  RealVariable<real_dimension<V>> add_real(std::string name, Eigen::Index dimension) {
+    if (real_dimension<V> != Eigen::Dynamic && dimension != real_dimension<V>)
+      fail<InvalidModel>({"the type of '", name, "' has dimension ", real_dimension<V>, ", not ", dimension});
+    return RealVariable<real_dimension<V>>{announce(editable().add_real(std::move(name), dimension))};
+  }
 
  private:
   SEPSET_NOINLINE Registry& editable() {

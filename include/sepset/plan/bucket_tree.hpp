@@ -24,7 +24,9 @@ class BucketTree {
     }
   }
 
-  SEPSET_NOINLINE constexpr BucketTree(const Structure& structure, Order order)
+  /// It also stops once its separators have over `item_limit` variables together.
+  SEPSET_NOINLINE constexpr BucketTree(const Structure& structure, Order order,
+                                       std::size_t item_limit = dynamic)
       : order_(std::move(order)),
         ranks_(order_.size()),
         parents_(order_.size(), no_index),
@@ -41,7 +43,8 @@ class BucketTree {
     separators_.reserve(count, 2 * structure.scopes.item_count());
     PlainVector<Index> seen(count, no_index);
     PlainVector<Index> separator(count + std::size_t{1});
-    for (Index bucket = 0; bucket < count && !is_hopeless(); ++bucket) {
+    for (Index bucket = 0; bucket < count && !is_hopeless() && separators_.item_count() <= item_limit;
+         ++bucket) {
       seen[order_[bucket]] = bucket;
       std::size_t size = 0;
       std::size_t widest_child = 0;

@@ -17,6 +17,10 @@ namespace sepset {
 template <typename M>
 concept RealModel = FactorGraphModel<M> && std::floating_point<typename M::Scalar>;
 
+/// What belief propagation, Gibbs sampling and mean field take.
+template <typename M>
+concept ApproximableModel = RealModel<M> || GaussianModel<M>;
+
 namespace approximate {
 
 using detail::goes_on;

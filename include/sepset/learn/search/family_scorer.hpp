@@ -41,11 +41,20 @@ class FamilyScorer {
       detail::fail<InvalidArgument>(
           {"the weights sum to ", rows_,
            ", which a score takes for the number of cases; scale them to that number"});
+    for (const Variable<>& variable : space.data().variables()) {
+      require_scalar(variable);
+      if (variable.is_real() ? !RealScore<Score> : !DiscreteScore<Score>)
+        detail::fail<InvalidArgument>({"column '", variable.name(), "' is ",
+                                       variable.is_real() ? "real" : "discrete",
+                                       ", which this score does not take; BIC takes both kinds"});
+      if (variable.is_real() && rows_ < 2)
+        detail::fail<InvalidArgument>({"a real column needs two rows to be scored"});
+    }
     for (Index child = 0; child < space.size(); ++child) {
       if (!space.required()[child].empty() && std::isinf(cached(child, space.required()[child])))
-        detail::fail<InvalidArgument>({"the required parents of '",
-                                       space.data().variables()[space.column(child)].name(),
-                                       "' make a table of over ", max_counted_cells, " cells"});
+        detail::fail<InvalidArgument>(
+            {"the required parents of '", space.data().variables()[space.column(child)].name(),
+             "' make a table of over ", max_counted_cells, " cells, or leave a regression too few rows"});
     }
   }
 
@@ -56,20 +65,24 @@ class FamilyScorer {
 
   /// With `extra` as a further parent, if there is one. A table too large to count scores -inf.
   double score(Counter<>& counter, Index child, std::span<const Index> parents, Index extra = no_index) const {
+    if (space.is_real(child)) return score_regression(counter, child, parents, extra);
     std::array<Index, 64> scope;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     std::size_t size = 0;
     std::size_t cells = 1;
     const auto add = [&](Index vertex) {
       cells = saturating_product(cells, space.states(vertex));
-      if (cells <= max_counted_cells && (size == 0 || space.states(vertex) > 1))
+      if (cells <= max_counted_cells &&
+          (size == 0 || space.states(vertex) > 1 || (space.is_real(vertex) && size < 32)))
         scope[size++] = space.column(vertex);
     };
     add(child);
     for (const Index parent : parents) add(parent);
     if (extra != no_index) add(extra);
     if (cells > max_counted_cells) return -HUGE_VAL;
-    return score_(FamilyCounts{counter.count({scope.data(), size}), space.states(child),
-                               cells / space.states(child), rows_});
+    if constexpr (DiscreteScore<Score>)
+      return score_(FamilyCounts{counter.count({scope.data(), size}), space.states(child),
+                                 cells / space.states(child), rows_});
+    return -HUGE_VAL;
   }
 
   /// The same, remembered, and for one thread.
@@ -81,8 +94,10 @@ class FamilyScorer {
 
   /// No family with this many configurations, or more, scores higher.
   [[nodiscard]] double ceiling([[maybe_unused]] Index child, [[maybe_unused]] double configurations) const {
-    if constexpr (requires { score_.penalty(1.0, 1.0); })
-      return -score_.penalty((space.states(child) - 1) * configurations, rows_);
+    // A density has no upper limit.
+    if constexpr (requires { score_.penalty(1.0, 1.0); }) {
+      if (!space.is_real(child)) return -score_.penalty((space.states(child) - 1) * configurations, rows_);
+    }
     return HUGE_VAL;
   }
 
@@ -93,6 +108,23 @@ class FamilyScorer {
   }
 
  private:
+  double score_regression([[maybe_unused]] Counter<>& counter, Index child, std::span<const Index> parents,
+                          Index extra) const {
+    thread_local std::vector<Index> scope;
+    scope.assign(parents.begin(), parents.end());
+    if (extra != no_index) scope.push_back(extra);
+    scope.push_back(child);
+    std::size_t cells = scope.size() * scope.size();
+    for (Index& vertex : scope) {
+      cells = saturating_product(cells, space.states(vertex));
+      vertex = space.column(vertex);
+    }
+    if constexpr (RealScore<Score>) {
+      if (cells <= max_counted_cells) return score_.of_regression(counter.regressor().regress(scope), rows_);
+    }
+    return -HUGE_VAL;
+  }
+
   const Score& score_;
   double rows_;
   std::unordered_map<std::uint64_t, double> cache_;

@@ -61,6 +61,7 @@ class SearchSpace {
     counters_.reserve(workers);
     for (unsigned worker = 0; worker < workers; ++worker) counters_.push_back({Counter<>{sets_}});
     read_constraints(options.constraints);
+    if (data.size() > 0) sets_.reals.find_scatter(options.threads);
   }
   SearchSpace(const SearchSpace&) = delete;
   SearchSpace& operator=(const SearchSpace&) = delete;
@@ -72,6 +73,10 @@ class SearchSpace {
   [[nodiscard]] Index vertex(Index column) const noexcept { return vertices_[column]; }
   [[nodiscard]] Index states(Index vertex) const noexcept {
     return data().variables().cardinalities()[columns_[vertex]];
+  }
+
+  [[nodiscard]] bool is_real(Index vertex) const noexcept {
+    return data().variables().has_reals() && data().variables()[columns_[vertex]].is_real();
   }
 
   [[nodiscard]] Index max_parents() const noexcept { return options_.constraints.max_parents; }
@@ -141,6 +146,11 @@ class SearchSpace {
     const auto named = [&](const std::string& name) { return vertices_[data().variables().at(name).index()]; };
     is_allowed_.resize(std::size_t{size()} * size(), 1);
     for (Index vertex = 0; vertex < size(); ++vertex) forbid(vertex, vertex);
+    for (Index parent = 0; parent < size(); ++parent) {
+      for (Index child = 0; is_real(parent) && child < size(); ++child) {
+        if (!is_real(child)) forbid(parent, child);
+      }
+    }
     for (const auto& [parent, child] : constraints.forbidden) forbid(named(parent), named(child));
     std::vector<Index> earlier;
     for (const std::vector<std::string>& tier : constraints.tiers) {
@@ -154,11 +164,12 @@ class SearchSpace {
     }
     Dag dag{size()};
     for (const auto& [parent, child] : constraints.required) {
-      const char* const fault = !allows(named(parent), named(child))        ? "is forbidden"
-                                : !dag.add_arc(named(parent), named(child)) ? "closes a cycle"
-                                : dag.parents(named(child)).size() > max_parents()
-                                    ? "passes the limit on parents"
-                                    : nullptr;
+      const char* const fault =
+          is_real(named(parent)) && !is_real(named(child))   ? "leads from a real variable to a discrete one"
+          : !allows(named(parent), named(child))             ? "is forbidden"
+          : !dag.add_arc(named(parent), named(child))        ? "closes a cycle"
+          : dag.parents(named(child)).size() > max_parents() ? "passes the limit on parents"
+                                                             : nullptr;
       if (fault != nullptr)
         detail::fail<InvalidArgument>({"the required arc from '", parent, "' to '", child, "' ", fault});
     }

@@ -1,0 +1,199 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "sepset/core/matrix.hpp"
+#include "sepset/data/real_columns.hpp"
+#include "sepset/kernel/cholesky.hpp"
+#include "sepset/kernel/givens.hpp"
+
+namespace sepset {
+
+/// The least squares of a real variable on others, in each configuration of some discrete ones.
+struct FamilyRegression {
+  std::size_t configurations;
+  std::size_t inputs;               ///< Coordinates, which those of the variable follow.
+  std::size_t side;                 ///< Both together.
+  std::span<const double> weights;  ///< Of each configuration's rows.
+  std::span<const double> means;
+  /// For each configuration an upper triangle R, by rows, with R'R the scatter about those means. An input that
+  /// earlier ones determine has a row of zeros.
+  std::span<const double> triangles;
+  std::span<const double> least_variances;  ///< Of each coordinate.
+
+  [[nodiscard]] const double* triangle(std::size_t configuration) const noexcept {
+    return &triangles[configuration * side * side];
+  }
+  /// Of the last coordinate, given all others.
+  [[nodiscard]] double residual_squares(std::size_t configuration) const noexcept {
+    return triangle(configuration)[side * side - 1] * triangle(configuration)[side * side - 1];
+  }
+  /// What is left of its rows for a variance.
+  [[nodiscard]] double degrees_of_freedom(std::size_t configuration) const noexcept {
+    return weights[configuration] - static_cast<double>(inputs + 1);
+  }
+  /// Of a scalar variable.
+  [[nodiscard]] double parameters() const noexcept {
+    return static_cast<double>(configurations * (inputs + 2));
+  }
+};
+
+/// One thread's regressions. They come from scatter matrices, or from the rows themselves where those would
+/// lose over six digits.
+template <typename Lazy = void>
+class Regressor {
+ public:
+  explicit Regressor(const RealColumns<>& columns) noexcept : columns_(columns), data_(columns.data()) {}
+
+  /// Of the scope's last real variable on its others. A row that lacks one of the scope or of `required` is
+  /// left out. Valid until the next call.
+  SEPSET_NOINLINE FamilyRegression regress(std::span<const Index> scope, std::span<const Index> required = {}) {
+    const Registry& variables = data_.variables();
+    coordinates_.clear();
+    floors_.clear();
+    std::size_t inputs = 0;
+    std::size_t configurations = 1;
+    for (const Index variable : scope) {
+      configurations *= variables.cardinalities()[variable];
+      if (variables[variable].is_real()) inputs = coordinates_.size();
+      for (Index i = 0; i < variables[variable].dimension(); ++i) {
+        coordinates_.push_back(variables.first_coordinate(variable) + i);
+        floors_.push_back(columns_[coordinates_.back()].least_variance);
+      }
+    }
+    side_ = coordinates_.size();
+    zero(weights_, configurations);
+    zero(means_, configurations * side_);
+    zero(triangles_, configurations * side_ * side_);
+    if (!take_shared_scatter(scope, required)) sum_rows(scope, required);
+    is_ill_.clear();
+    for (std::size_t i = 0; i < configurations; ++i)
+      is_ill_.push_back(weights_[i] > 0 && kernel::cholesky(triangle(i), side_, side_, 1e-6) < side_ ? 1 : 0);
+    if (std::ranges::count(is_ill_, 1) > 0) rotate_rows(scope, required, inputs);
+    return {configurations, inputs, side_, weights_, means_, triangles_, floors_};
+  }
+
+ private:
+  static void zero(PlainVector<double>& numbers, std::size_t size) {
+    numbers.clear();
+    numbers.resize(size);
+  }
+  double* triangle(std::size_t configuration) noexcept { return &triangles_[configuration * side_ * side_]; }
+
+  bool take_shared_scatter(std::span<const Index> scope, std::span<const Index> required) noexcept {
+    const auto is_shared = [&](Index variable) {
+      if (!data_.variables()[variable].is_real()) return false;
+      const Index first = data_.variables().first_coordinate(variable);
+      return data_.variables()[variable].dimension() == 1 && !std::isnan(columns_.scatter(first, first));
+    };
+    if (!std::ranges::all_of(scope, is_shared) || !std::ranges::all_of(required, is_shared)) return false;
+    weights_[0] = columns_.total_weight();
+    for (std::size_t i = 0; i < side_; ++i) {
+      means_[i] = columns_[coordinates_[i]].mean;
+      for (std::size_t j = i; j < side_; ++j)
+        triangles_[i * side_ + j] = columns_.scatter(coordinates_[i], coordinates_[j]);
+    }
+    return true;
+  }
+
+  /// Lists the rows that count, by configuration.
+  void sort_rows(std::span<const Index> scope, std::span<const Index> required) {
+    groups_.clear();
+    groups_.resize(data_.size());
+    const auto missing = to_index(weights_.size());
+    for (const std::span<const Index> variables : {scope, required}) {
+      for (const Index variable : variables) {
+        const Index states = data_.variables().cardinalities()[variable];
+        const Index step = variables.data() == scope.data() ? states : 1;
+        data_.column(variable).visit([&, groups = groups_.data()](auto cells) {
+          for (std::size_t row = 0; row < cells.size(); ++row)
+            groups[row] = groups[row] == missing || cells[row] >= states
+                              ? missing
+                              : groups[row] * step + (step > 1 ? cells[row] : 0);
+        });
+      }
+    }
+    ends_.clear();
+    ends_.resize(missing + std::size_t{2});
+    for (std::size_t row = 0; row < groups_.size(); ++row)
+      ++ends_[(groups_[row] = data_.weight(row) > 0 ? groups_[row] : missing) + 1];
+    for (std::size_t group = 1; group < ends_.size(); ++group) ends_[group] += ends_[group - 1];
+    rows_.resize(data_.size());
+    for (std::size_t row = 0; row < groups_.size(); ++row) rows_[ends_[groups_[row]]++] = row;
+  }
+
+  /// Finds a configuration's weight and means, and returns the length of its weighted deviations, which lie in
+  /// `deviations_` coordinate after coordinate.
+  std::size_t centre(std::size_t group) {
+    const std::size_t first = group == 0 ? 0 : ends_[group - 1];
+    const std::span<const std::size_t> rows{rows_.data() + first, ends_[group] - first};
+    deviations_.resize(rows.size() * side_);
+    weights_[group] = 0;
+    for (const std::size_t row : rows) weights_[group] += data_.weight(row);
+    for (std::size_t i = 0; i < side_ && !rows.empty(); ++i) {
+      const auto column = columns_[coordinates_[i]];
+      double* const own = &deviations_[i * rows.size()];
+      double sum = 0;
+      for (std::size_t k = 0; k < rows.size(); ++k)
+        sum += data_.weight(rows[k]) * (own[k] = column[rows[k]] - column[rows[0]]);
+      sum /= weights_[group];
+      means_[group * side_ + i] = column[rows[0]] + sum;
+      for (std::size_t k = 0; k < rows.size(); ++k) own[k] -= sum;
+      for (std::size_t k = 0; data_.is_weighted() && k < rows.size(); ++k)
+        own[k] *= std::sqrt(data_.weight(rows[k]));
+    }
+    return rows.size();
+  }
+
+  void sum_rows(std::span<const Index> scope, std::span<const Index> required) {
+    sort_rows(scope, required);
+    for (std::size_t group = 0; group < weights_.size(); ++group) {
+      const std::size_t length = centre(group);
+      const auto column = [&](std::size_t i) {
+        return Eigen::Map<const RealVector<std::conditional_t<std::is_void_v<Lazy>, double, Lazy>>>{
+            deviations_.data() + i * length, static_cast<Eigen::Index>(length)};
+      };
+      for (std::size_t i = 0; i < side_; ++i) {
+        for (std::size_t j = i; j < side_; ++j) triangle(group)[i * side_ + j] = column(i).dot(column(j));
+      }
+    }
+  }
+
+  void rotate_rows(std::span<const Index> scope, std::span<const Index> required, std::size_t inputs) {
+    sort_rows(scope, required);
+    PlainVector<double> row(side_);
+    for (std::size_t group = 0; group < weights_.size(); ++group) {
+      if (is_ill_[group] == 0) continue;
+      double* const own = triangle(group);
+      std::fill_n(own, side_ * side_, 0.0);
+      for (std::size_t length = centre(group), k = 0; k < length; ++k) {
+        for (std::size_t i = 0; i < side_; ++i) row[i] = deviations_[i * length + k];
+        kernel::absorb_row(own, side_, row.data());
+      }
+      // A pivot that is only rounding has caught a part of the later columns, which goes back to them.
+      for (std::size_t pivot = 0; pivot < inputs; ++pivot) {
+        if (own[pivot * (side_ + 1)] > std::sqrt(weights_[group] * floors_[pivot])) continue;
+        for (std::size_t i = pivot; i < side_; ++i) row[i] = std::exchange(own[pivot * side_ + i], 0);
+        kernel::absorb_row(own, side_, row.data(), pivot + 1);
+      }
+    }
+  }
+
+  const RealColumns<>& columns_;
+  const Dataset& data_;
+  PlainVector<Index> coordinates_;
+  std::size_t side_ = 0;
+  PlainVector<double> floors_;
+  PlainVector<double> weights_;
+  PlainVector<double> means_;
+  PlainVector<double> triangles_;
+  PlainVector<std::uint8_t> is_ill_;
+  PlainVector<Index> groups_;
+  PlainVector<std::size_t> ends_;
+  PlainVector<std::size_t> rows_;
+  PlainVector<double> deviations_;
+};
+
+}  // namespace sepset
