@@ -16,5 +16,8 @@ target_link_libraries(benchmark_approximate PRIVATE sepset_strict nlohmann_json:
 add_executable(benchmark_queries queries.cpp)
 target_link_libraries(benchmark_queries PRIVATE sepset_strict nlohmann_json::nlohmann_json)
 
+add_executable(benchmark_gaussian gaussian.cpp)
+target_link_libraries(benchmark_gaussian PRIVATE sepset_strict)
+
 add_executable(benchmark_learning learning.cpp)
 target_link_libraries(benchmark_learning PRIVATE sepset_strict nlohmann_json::nlohmann_json)

@@ -22,6 +22,7 @@ add_test_group(approximate factor/structured_test.cpp infer/approximate_test.cpp
   io/sepset_test.cpp learn/parameter_learning_test.cpp learn/structure_learning_test.cpp)
 add_test_group(exact infer/batch_test.cpp infer/enumeration_test.cpp infer/promises_test.cpp infer/queries_test.cpp
   infer/range_test.cpp infer/reference_test.cpp infer/sampling_test.cpp infer/static_test.cpp io/bif_test.cpp)
+add_test_group(gaussian infer/gaussian_test.cpp learn/gaussian_learning_test.cpp)
 add_test_group(basics core/variable_test.cpp core/wide_test.cpp factor/algebra_test.cpp graph/graph_test.cpp
   graph/reasoning_test.cpp io/csv_test.cpp io/uai_test.cpp kernel/contract_test.cpp model/model_test.cpp
   model/structure_test.cpp plan/plan_test.cpp)
@@ -40,7 +41,7 @@ foreach(model ${PROJECT_SOURCE_DIR}/examples/asia.bif ${CMAKE_CURRENT_SOURCE_DIR
 endforeach()
 target_include_directories(unit_tests PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
-foreach(tag core kernel graph plan factor model enumeration promises range batch sampling static messages approximate queries learn io cli)
+foreach(tag core kernel graph plan factor model enumeration promises range batch sampling static messages approximate queries learn gaussian io cli)
   add_test(NAME ${tag} COMMAND unit_tests --warn NoAssertions [${tag}])
 endforeach()
 foreach(tag public_networks public_uai public_formats public_learning)

@@ -50,7 +50,14 @@ class Cases {
     contradicted_.assign(cases.size(), false);
     for (const sepset::Variable<>& variable : cases.variables()) {
       const sepset::State state = given_.states()[variable.index()];
-      for (std::size_t row = 0; state != sepset::unobserved && row < cases.size(); ++row) {
+      const std::span<const double> value = given_.numbers(variable.index());
+      for (std::size_t row = 0; !value.empty() && row < cases.size(); ++row) {
+        const auto agrees = [](double own, double given) { return std::isnan(own) || own == given; };
+        if (!std::ranges::equal(cases.column(variable.index()).numbers(row), value, agrees))
+          contradicted_[row] = true;
+        cases.edit_column(variable.index()).set_numbers(row, value);
+      }
+      for (std::size_t row = 0; state != sepset::unobserved && value.empty() && row < cases.size(); ++row) {
         if (cases.at(row, variable) != sepset::unobserved && cases.at(row, variable) != state)
           contradicted_[row] = true;
         cases.set(row, variable, state);

@@ -1,7 +1,7 @@
 #include "commands.hpp"
 
-#include "graphviz.hpp"
 #include "inference.hpp"
+#include "outputs.hpp"
 
 namespace cli {
 namespace {
@@ -20,16 +20,7 @@ Json describe(const Model& model, bool as_json) {
   report["factors"] = factors;
   report["table_entries"] = entries;
 
-  const sepset::Cost cost = sepset::JunctionTree{model}.cost();
-  Json clique = Json::array();
-  for (const sepset::Variable<>& variable : cost.largest_clique) clique.push_back(variable.name());
-  report["cost"] = {{"width", cost.width},
-                    {"largest_clique", clique},
-                    {"total_clique_entries", cost.total_clique_entries},
-                    {"operations", cost.operations}};
-  report["cost"][as_json ? "bytes" : "memory"] =
-      as_json ? Json(cost.bytes) : Json(sepset::byte_size(cost.bytes));
-  if (cost.is_lower_bound) report["cost"]["is_lower_bound"] = true;
+  report["cost"] = describe_cost(sepset::JunctionTree{model}.cost(), as_json);
 
   Json states = Json::object();
   for (const sepset::Variable<>& variable : model.variables()) {
@@ -40,19 +31,6 @@ Json describe(const Model& model, bool as_json) {
   }
   report["states"] = std::move(states);
   return report;
-}
-
-template <typename Model, typename Draw>
-void write_sample(const Model& model, const Arguments& arguments, std::size_t block, const Draw& draw) {
-  sepset::io::replace_file(arguments.output, [&](std::ostream& out) {
-    sepset::CsvWriter writer{out, model};
-    Progress progress;
-    for (std::size_t done = 0; done < arguments.count && out; done += block) {
-      writer.write(draw(std::min(block, arguments.count - done),
-                        {.seed = arguments.seed, .first_row = done, .threads = arguments.threads}));
-      progress.show(std::min(done + block, arguments.count));
-    }
-  });
 }
 
 template <typename Model>
@@ -87,15 +65,7 @@ std::string picture_of(const Model& model, const Arguments& arguments) {
 }  // namespace
 
 void draw(const Arguments& arguments) {
-  with_model(arguments, [&](const auto& model) {
-    std::string picture = picture_of(model, arguments);
-    for (const std::string format : {"svg", "png"}) {
-      if (sepset::detail::same_letters(std::filesystem::path{arguments.output}.extension().string(),
-                                       "." + format))
-        picture = render(picture, format);
-    }
-    sepset::io::replace_file(arguments.output, [&](std::ostream& out) { out << picture; });
-  });
+  with_model(arguments, [&](const auto& model) { write_picture(picture_of(model, arguments), arguments); });
 }
 
 void infer(const Arguments& arguments) {

@@ -9,6 +9,7 @@
 namespace cli {
 
 struct Arguments {
+  std::string command;
   std::string model;
   std::string output;
   std::size_t count = 0;
@@ -28,6 +29,7 @@ struct Arguments {
   std::vector<std::string> required;  ///< PARENT:CHILD
   std::vector<std::string> forbidden;
   std::vector<std::string> bins;  ///< NAME=COUNT
+  std::vector<std::string> real_columns;
   std::string weight_column;
   std::optional<double> operations;
   std::optional<std::size_t> best;
@@ -51,5 +53,9 @@ void sample(const Arguments& arguments);
 void learn(const Arguments& arguments);
 void draw(const Arguments& arguments);
 void convert(const Arguments& arguments);
+
+/// Whether the file is a Gaussian or hybrid network, or a Gaussian field; and any command but `learn` on one.
+bool is_real_model(const std::string& path);
+void run_on_real_model(const Arguments& arguments);
 
 }  // namespace cli

@@ -29,7 +29,18 @@ inline sepset::Observation parse_observation(const std::string& text, const seps
     split = at;
     if (variables[variable].find(text.substr(at + 1)) != sepset::unobserved) break;
   }
-  return variables.at(text.substr(0, split)).is(text.substr(split + 1));
+  const sepset::Variable<>& variable = variables.at(text.substr(0, split));
+  if (!variable.is_real()) return variable.is(text.substr(split + 1));
+  sepset::Observation observation{variable, 0, {}};
+  for (std::size_t end = 0; split < text.size(); split = end) {
+    end = std::min(text.find(',', split + 1), text.size());
+    const auto number = sepset::detail::number_in(std::string_view{text}.substr(split + 1, end - split - 1));
+    if (!number)
+      throw sepset::InvalidArgument("variable '" + variable.name() + "' is real, so -e " + text +
+                                    " needs a number for each coordinate");
+    observation.numbers.push_back(*number);
+  }
+  return observation;
 }
 
 template <typename Model>
@@ -46,7 +57,7 @@ sepset::Evidence parse_evidence(const Model& model, const Arguments& arguments) 
 template <typename Model>
 sepset::Scope parse_targets(const Model& model, const Arguments& arguments) {
   sepset::Scope targets;
-  for (const std::string& name : arguments.targets) targets.push_back(model.variable(name));
+  for (const std::string& name : arguments.targets) targets.push_back(model.variables().at(name));
   return targets;
 }
 

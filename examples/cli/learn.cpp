@@ -25,6 +25,12 @@ struct NamedScore {
            : name[1] == 'i' ? sepset::Bic{}(family)
                             : sepset::BDeu{}(family);
   }
+  [[nodiscard]] double of_regression(const sepset::FamilyRegression& family, double rows) const {
+    return name == "bge"
+               ? sepset::BGe{}.of_regression(family, rows)
+               : sepset::LogLikelihood::of_regression(family, rows) - penalty(family.parameters(), rows);
+  }
+  [[nodiscard]] bool is_bayesian() const { return name == "k2" || name == "bdeu" || name == "bge"; }
   [[nodiscard]] double penalty(double parameters, double rows) const {
     return name == "bic" ? sepset::Bic::penalty(parameters, rows) : name == "aic" ? parameters : 0;
   }
@@ -66,14 +72,16 @@ sepset::Constraints::Arcs parse_arcs(const std::vector<std::string>& texts, cons
 
 sepset::Dataset read_table(const Arguments& arguments) {
   sepset::TableOptions options{.ignored_columns = arguments.ignored_columns,
-                               .weight_column = arguments.weight_column};
+                               .weight_column = arguments.weight_column,
+                               .real_columns = arguments.real_columns};
   for (const std::string& text : arguments.bins)
     options.bins[text.substr(0, text.rfind('='))] = {
         static_cast<sepset::Index>(std::stoul(text.substr(text.rfind('=') + 1)))};
   return sepset::read_csv(arguments.cases_file, options);
 }
 
-void print_result(const sepset::BayesianNetwork<>& net, Json report, bool as_json) {
+template <typename Network>
+void print_result(const Network& net, Json report, bool as_json) {
   for (const sepset::Variable<>& child : net.variables()) {
     for (const sepset::Variable<>& parent : net.parents(child)) {
       if (as_json) report["arcs"].push_back(Json::array({parent.name(), child.name()}));
@@ -84,67 +92,106 @@ void print_result(const sepset::BayesianNetwork<>& net, Json report, bool as_jso
   print(report, as_json);
 }
 
+class Learning {
+ public:
+  explicit Learning(const Arguments& arguments) : arguments_(arguments), score_{arguments.score} {}
+
+  void run() {
+    using namespace sepset;
+    const CsvOptions columns{.ignored_columns = arguments_.ignored_columns};
+    const auto refit = [&](const auto& structure) {
+      const Dataset data = accept(read_csv(arguments_.cases_file, structure, columns));
+      finish(fit(structure, data, Dirichlet{arguments_.prior}, options_), data);
+    };
+    if (is_real_model(arguments_.model)) return refit(read_sepset<HybridNetwork>(arguments_.model));
+    if (!arguments_.model.empty()) return refit(read_bayesian_network(arguments_.model));
+
+    const Dataset data = accept(read_table(arguments_));
+    const Constraints constraints{parse_arcs(arguments_.required, data.variables()),
+                                  parse_arcs(arguments_.forbidden, data.variables()),
+                                  {},
+                                  arguments_.max_parents.value_or(no_index)};
+    const NamedSearch search{arguments_.search,
+                             score_,
+                             {constraints, arguments_.seed, arguments_.threads, options_.progress},
+                             arguments_.max_given};
+    if (data.variables().has_reals())
+      return finish(learn_network<HybridNetwork>(data, search, Dirichlet{arguments_.prior}, options_), data);
+    const Dag dag = StructuralEm{search, 8, arguments_.seed, arguments_.threads}.learn(data);
+    finish(fit(network_of(dag, data), data, Dirichlet{arguments_.prior}, options_), data);
+  }
+
+ private:
+  sepset::Dataset accept(sepset::Dataset data) {
+    if (data.size() == 0) throw sepset::FileError(arguments_.cases_file + " holds no cases");
+    for (const sepset::Variable<>& variable : data.variables()) {
+      if (score_.is_bayesian() && variable.is_real() != (score_.name == "bge"))
+        throw sepset::InvalidArgument("--score " + score_.name + " does not take the " +
+                                      (variable.is_real() ? "real" : "discrete") + " column '" +
+                                      variable.name() + "'; bic takes both kinds");
+      if (variable.is_real() && !sepset::io::is_sepset_file(arguments_.output))
+        throw sepset::InvalidArgument("column '" + variable.name() +
+                                      "' is real, which only a .sepset file can hold; or use --bins");
+    }
+    read_seconds_ = seconds_since(std::exchange(start_, Clock::now()));
+    return data;
+  }
+
+  bool show(const sepset::Progress& done) {
+    if (seconds_since(start_) <= next_shown_) return true;
+    progress_.show(done.iteration, "steps");
+    next_shown_ += 0.2;
+    return true;
+  }
+
+  template <typename Network>
+  void finish(const Network& net, const sepset::Dataset& data) {
+    const double learn_seconds = seconds_since(start_);
+    progress_.clear();
+    sepset::write_model(arguments_.output, net);
+    for (const sepset::UnseenRows& rows : fitted_.unseen) {
+      const bool is_real = rows.variable.is_real();
+      std::cerr << "sepset: note: " << (is_real ? "too few cases have " : "no case has ") << rows.count
+                << " of the parents' configurations of '" << rows.variable.name() << "', such as ("
+                << rows.first << "); those "
+                << (is_real ? "take the regression on all cases\n" : "rows are uniform\n");
+    }
+    if (!fitted_.converged)
+      std::cerr << "sepset: note: EM had not converged after " << fitted_.iterations << " iterations\n";
+    // With missing cells, or vectors, only the scores that are a penalised likelihood have a closed form.
+    const bool has_vectors = std::any_of(net.variables().begin(), net.variables().end(),
+                                         [](const auto& variable) { return variable.dimension() > 1; });
+    Json value = nullptr;
+    if (fitted_.iterations == 0 && !has_vectors) {
+      value = sepset::score_of(net.graph(), data, score_);
+    } else if (!score_.is_bayesian()) {
+      value = log_likelihood(sepset::JunctionTree{net}, data) -
+              score_.penalty(parameters_of(net), data.total_weight());
+    }
+    print_result(net,
+                 {{"arcs", Json::array()},
+                  {"score", value},
+                  {"em_iterations", fitted_.iterations},
+                  {"seconds", {{"read", read_seconds_}, {"learn", learn_seconds}}}},
+                 arguments_.json);
+  }
+
+  const Arguments& arguments_;
+  NamedScore score_;
+  Clock::time_point start_ = Clock::now();
+  double read_seconds_ = 0;
+  Progress progress_;
+  double next_shown_ = 0.5;
+  sepset::FitReport fitted_;
+  sepset::FitOptions options_{.restarts = arguments_.restarts,
+                              .seed = arguments_.seed,
+                              .threads = arguments_.threads,
+                              .progress = [this](const sepset::Progress& done) { return show(done); },
+                              .report = &fitted_};
+};
+
 }  // namespace
 
-void learn(const Arguments& arguments) {
-  Clock::time_point start = Clock::now();
-  std::optional<sepset::BayesianNetwork<>> structure;
-  if (!arguments.model.empty()) structure = sepset::read_bayesian_network(arguments.model);
-  const sepset::Dataset data = structure ? sepset::read_csv(arguments.cases_file, *structure,
-                                                            {.ignored_columns = arguments.ignored_columns})
-                                         : read_table(arguments);
-  if (data.size() == 0) throw sepset::FileError(arguments.cases_file + " holds no cases");
-  const double read_seconds = seconds_since(std::exchange(start, Clock::now()));
-
-  Progress progress;
-  double next_shown = 0.5;
-  const auto show = [&](const sepset::Progress& done) {
-    if (seconds_since(start) > next_shown) progress.show(done.iteration, "steps");
-    if (seconds_since(start) > next_shown) next_shown += 0.2;
-    return true;
-  };
-  const NamedScore score{arguments.score};
-  if (!structure) {
-    const sepset::Constraints constraints{parse_arcs(arguments.required, data.variables()),
-                                          parse_arcs(arguments.forbidden, data.variables()),
-                                          {},
-                                          arguments.max_parents.value_or(sepset::no_index)};
-    const NamedSearch search{
-        arguments.search, score, {constraints, arguments.seed, arguments.threads, show}, arguments.max_given};
-    structure = sepset::network_of(
-        sepset::StructuralEm{search, 8, arguments.seed, arguments.threads}.learn(data), data);
-  }
-  sepset::FitReport fitted;
-  const auto net = sepset::fit(*structure, data, sepset::Dirichlet{arguments.prior},
-                               {.restarts = arguments.restarts,
-                                .seed = arguments.seed,
-                                .threads = arguments.threads,
-                                .progress = show,
-                                .report = &fitted});
-  const double learn_seconds = seconds_since(start);
-  progress.clear();
-  sepset::write_model(arguments.output, net);
-
-  for (const sepset::UnseenRows& rows : fitted.unseen) {
-    std::cerr << "sepset: note: no case has " << rows.count << " of the parents' configurations of '"
-              << rows.variable.name() << "', such as (" << rows.first << "); those rows are uniform\n";
-  }
-  if (!fitted.converged)
-    std::cerr << "sepset: note: EM had not converged after " << fitted.iterations << " iterations\n";
-  // With missing cells only the scores that are a penalised likelihood have a closed form.
-  Json value = nullptr;
-  if (fitted.iterations == 0) {
-    value = sepset::score_of(net.graph(), data, score);
-  } else if (score.name != "k2" && score.name != "bdeu") {
-    value = log_likelihood(sepset::JunctionTree{net}, data) -
-            score.penalty(parameters_of(net), data.total_weight());
-  }
-  print_result(net,
-               {{"arcs", Json::array()},
-                {"score", value},
-                {"em_iterations", fitted.iterations},
-                {"seconds", {{"read", read_seconds}, {"learn", learn_seconds}}}},
-               arguments.json);
-}
+void learn(const Arguments& arguments) { Learning{arguments}.run(); }
 
 }  // namespace cli

@@ -45,7 +45,9 @@ void add_query_options(CLI::App& command, cli::Arguments& arguments) {
   const std::map<std::string, double> units{{"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},
                                             {"tb", 1e12},    {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30},
                                             {"tib", 0x1p40}, {"k", 0x1p10},   {"m", 0x1p20},   {"g", 0x1p30}};
-  command.add_option("-e,--evidence", arguments.observations, "An observation, added to every case")
+  command
+      .add_option("-e,--evidence", arguments.observations,
+                  "An observation, added to every case; for a real variable, numbers between commas")
       ->type_name("NAME=STATE")
       ->allow_extra_args(false)
       ->check(has_equals);
@@ -150,12 +152,16 @@ void add_learn_options(CLI::App& command, cli::Arguments& arguments) {
             ->type_name("NAME=COUNT")
             ->check(is_binning),
         command
+            .add_option("--real", arguments.real_columns,
+                        "A column of numbers to keep real, though it has few values")
+            ->type_name("NAME"),
+        command
             .add_option("--weights", arguments.weight_column, "The column that says how much each row counts")
             ->type_name("NAME")}) {
     option->excludes(structure)->allow_extra_args(false);
   }
   command.add_option("--score", arguments.score, "Default: bic")
-      ->check(CLI::IsMember({"bic", "aic", "loglik", "k2", "bdeu"}));
+      ->check(CLI::IsMember({"bic", "aic", "loglik", "k2", "bdeu", "bge"}));
   command.add_option("--prior", arguments.prior, "Added to every cell's count (default: 0)")
       ->check(CLI::Range(0.0, 1e12));
   command.add_option("--ignore", arguments.ignored_columns, "A column that is no variable")
@@ -164,6 +170,16 @@ void add_learn_options(CLI::App& command, cli::Arguments& arguments) {
   command.add_option("--restarts", arguments.restarts, "Further runs of EM from random tables");
   command.add_option("--threads", arguments.threads, "Default: all");
   command.add_option("--seed", arguments.seed, "For the search, and for EM");
+}
+
+void run(const cli::Arguments& arguments) {
+  if (arguments.command == "learn") return cli::learn(arguments);
+  if (cli::is_real_model(arguments.model)) return cli::run_on_real_model(arguments);
+  if (arguments.command == "info") return cli::info(arguments);
+  if (arguments.command == "sample") return cli::sample(arguments);
+  if (arguments.command == "draw") return cli::draw(arguments);
+  if (arguments.command == "convert") return cli::convert(arguments);
+  arguments.engine == "jt" || arguments.engine == "ve" ? cli::infer(arguments) : cli::approximate(arguments);
 }
 
 }  // namespace
@@ -219,19 +235,12 @@ int main(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
-    if (infer->parsed()) {
-      check_against_engine(*infer, arguments);
-      arguments.engine == "jt" || arguments.engine == "ve" ? cli::infer(arguments)
-                                                           : cli::approximate(arguments);
-    }
-    if (info->parsed()) cli::info(arguments);
-    if (sample->parsed()) cli::sample(arguments);
+    if (infer->parsed()) check_against_engine(*infer, arguments);
     if (learn->parsed() && arguments.search == "chow-liu" &&
         learn->count("--require") + learn->count("--forbid") + learn->count("--max-parents") > 0)
       throw CLI::ValidationError("--search chow-liu", "it takes no constraints");
-    if (learn->parsed()) cli::learn(arguments);
-    if (draw->parsed()) cli::draw(arguments);
-    if (convert->parsed()) cli::convert(arguments);
+    arguments.command = app.get_subcommands().front()->get_name();
+    run(arguments);
     if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
     return 0;
   } catch (const CLI::ParseError& error) {

@@ -175,3 +175,22 @@ TEST_CASE("The program's exit status tells refusal from misuse", "[cli]") {
     CHECK(run(misuse).status == 2);
   CHECK(run("--help").status == 0);
 }
+
+TEST_CASE("The program learns from a mixed table, and answers on the result", "[cli]") {
+  const ScratchFolder folder;
+  const std::string truth = folder.write(
+      "truth.sepset",
+      "sepset 1 gaussian_network variable \"on\" 2 [ \"no\" \"yes\" ] real \"heat\" 1 table [ 0 ] [ 0.5 0.5 ] "
+      "cpd [ 0 1 ] [ 0 ] [ ] [ 1 ] [ 2 ] [ ] [ 1 ] end");
+  const auto exact = run("infer " + truth + " -e heat=1.5 --json").json();
+  CHECK(exact["marginals"]["on"]["yes"].get<double>() == Near{1 / (1 + std::exp(-1))});
+  CHECK(run("infer " + truth + " --json").json()["marginals"]["heat"]["variance"].get<double>() == Near{2});
+  CHECK(run("infer " + truth + " -e heat=warm").errors == Containing{"'heat' is real"});
+  const std::string cases = (folder.path() / "cases.csv").string();
+  const std::string learned = (folder.path() / "learned.sepset").string();
+  REQUIRE(run("sample " + truth + " -n 2000 -o " + cases).status == 0);
+  CHECK(run("learn " + cases + " --json -o " + learned).json()["arcs"].dump() == R"([["on","heat"]])");
+  CHECK(run("infer " + learned + " -e on=yes --task mpe --json").json()["assignment"]["heat"].get<double>() ==
+        Near{2, 0.05});
+  CHECK(run("learn " + cases + " -o " + learned + ".bif").errors == Containing{"only a .sepset file"});
+}

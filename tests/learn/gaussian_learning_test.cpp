@@ -17,7 +17,7 @@ HybridNetwork small_hybrid() {
   net.set_cpt(kind, {0.3, 0.7});
   net.set_cpd(x, {.intercept = 1e9});
   net.set_cpds(y | (kind, x),
-               {{.intercept = -2e9, .weights = 2, .variance = 0.5}, {.intercept = 1e9 + 3, .weights = -1}});
+               {{.intercept = -2e9, .weights = 2, .variance = 0.5}, {.intercept = -1e9 + 3, .weights = 1}});
   net.set_cpd(z | y, {.intercept = 1, .weights = 0.5, .variance = 0.25});
   return net;
 }
@@ -73,13 +73,13 @@ TEST_CASE("Searches find a hybrid network, with missing cells too", "[gaussian]"
   // Whether y is missing depends on z, which would bias a fit to the whole rows.
   const auto y = truth.variable<double>("y");
   for (std::size_t row = 0; row < data.size(); ++row) {
-    if (data.numbers(truth.variable("z"))[row] > 2.5 && row % 4 != 0) data.set(row, y.is(NAN));
+    if (data.numbers(truth.variable("z"))[row] > 2.2 && row % 4 != 0) data.set(row, y.is(NAN));
   }
   FitReport report;
   const HybridNetwork fitted = fit(truth, data, MaximumLikelihood{}, {.report = &report});
   CHECK(report.converged);
   CHECK(fitted.cpd(truth.variable("z")).weights[0] == Near{0.5, 0.05});
-  CHECK(fitted.cpds(y)[1].weights[0] == Near{-1, 0.1});
+  CHECK(fitted.cpds(y)[1].weights[0] == Near{1, 0.1});
   CHECK(structural_hamming_distance(cpdag(learn_network<HybridNetwork>(data).graph()), pattern) == 0);
 }
 

@@ -104,6 +104,7 @@ class RealMarginals {
       : variables_(std::move(variables)) {}
 
   [[nodiscard]] const Registry& variables() const noexcept { return *variables_; }
+  [[nodiscard]] static constexpr bool is_impossible() noexcept { return false; }
   [[nodiscard]] bool is_target(const Variable<>& variable) const {
     return blocks_of_[variables_->index_of(variable)] != no_index;
   }
@@ -156,7 +157,6 @@ class GaussianPosterior : public gaussian::RealMarginals {
 
   [[nodiscard]] static constexpr bool is_exact() noexcept { return true; }
   [[nodiscard]] static constexpr bool converged() noexcept { return true; }
-  [[nodiscard]] static constexpr bool is_impossible() noexcept { return false; }
 
   /// The log of the integral over all that is unobserved.
   [[nodiscard]] double log_partition() const noexcept { return log_partition_; }

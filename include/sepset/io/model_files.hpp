@@ -19,6 +19,10 @@ namespace io {
 
 enum class Format : std::uint8_t { bif, uai, sepset };
 
+inline bool is_sepset_file(const std::filesystem::path& path) {
+  return detail::same_letters(path.extension().string(), ".sepset");
+}
+
 inline Format format_of(const std::filesystem::path& path) {
   const std::string extension = path.extension().string();
   if (detail::same_letters(extension, ".bif")) return Format::bif;
@@ -95,7 +99,7 @@ void write_model(const std::filesystem::path& path, const Model& model) {
 /// The other families of models have only `.sepset`.
 template <io::HasRecords Model>
 void write_model(const std::filesystem::path& path, const Model& model) {
-  if (!detail::same_letters(path.extension().string(), ".sepset"))
+  if (!io::is_sepset_file(path))
     detail::fail<FileError>({path.string(), ": this model can be written to .sepset only"});
   io::replace_file(path, [text = to_sepset(model)](std::ostream& out) { out << text; });
 }
@@ -104,7 +108,7 @@ void write_model(const std::filesystem::path& path, const Model& model) {
 template <PlateablePattern Model>
 void write_model(const std::filesystem::path& path, const PlateModel<Model>& model) {
   if constexpr (FactorGraphModel<Model>) {
-    if (detail::same_letters(path.extension().string(), ".sepset"))
+    if (io::is_sepset_file(path))
       return io::replace_file(path, [text = to_sepset(model)](std::ostream& out) { out << text; });
   }
   write_model(path, model.unrolled());

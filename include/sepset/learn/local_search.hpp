@@ -43,7 +43,7 @@ template <ScorePolicy Score = Bic>
   return learning::FamilyScorer<Score>{space, score}.total(parents);
 }
 
-/// Adds, removes or reverses the arc that gains most, until none gains.
+/// Adds, removes or reverses the arc that gains most, until none gains, also from a few equivalent graphs.
 template <ScorePolicy Score = Bic>
 class HillClimbing {
  public:
@@ -57,6 +57,7 @@ class HillClimbing {
     learning::FamilyScorer<Score> scorer{space, score_};
     learning::Climber<Score> climber{scorer};
     climber.climb(0, 0);
+    climber.reopen_triangles(RandomStream{options_.seed});
     return space.to_dag(climber.parents());
   }
 

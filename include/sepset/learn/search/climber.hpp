@@ -63,11 +63,31 @@ class Climber {
       fruitless = improves ? 0 : fruitless + 1;
       recent_.push_back(std::exchange(key_, key_ ^ key_of(move)));
       if (recent_.size() > tenure) recent_.pop_front();
-      set_parents(move.child, toggled(parents_[move.child], move.parent));
-      if (move.reverses) set_parents(move.parent, toggled(parents_[move.parent], move.child));
+      apply(move);
       if (improves) highest = score();
     }
     if (score() < highest) move_to(best);
+  }
+
+  /// A collider that was first met with an arc the wrong way round ends as a triangle, from which no single
+  /// move gains. So this turns arcs of triangles without leaving the equivalence class, and climbs again.
+  SEPSET_NOINLINE void reopen_triangles(RandomStream random) {
+    ParentSets best = parents_;
+    double highest = score();
+    for (std::size_t fruitless = 0, patience = 1; fruitless < patience && !was_stopped_; ++fruitless) {
+      for (Index turns = 1 + random.below(3); turns > 0; --turns) {
+        const std::vector<Move> moves = covered_in_triangles();
+        if (moves.empty()) break;
+        patience = std::max(patience, 4 + moves.size());
+        apply(moves[random.below(to_index(moves.size()))]);
+      }
+      climb(0, 0);
+      if (score() <= highest + scorer_.margin()) continue;
+      best = parents_;
+      highest = score();
+      fruitless = 0;
+    }
+    move_to(best);
   }
 
  private:
@@ -87,6 +107,28 @@ class Climber {
   }
   [[nodiscard]] bool is_ancestor(Index above, Index vertex) const noexcept {
     return (ancestors_[vertex * words_ + above / 64] >> (above % 64) & 1U) != 0;
+  }
+
+  void apply(const Move& move) {
+    set_parents(move.child, toggled(parents_[move.child], move.parent));
+    if (move.reverses) set_parents(move.parent, toggled(parents_[move.parent], move.child));
+  }
+
+  /// The allowed reversals of arcs whose ends have the same other parents, and a parent or child in common.
+  [[nodiscard]] std::vector<Move> covered_in_triangles() const {
+    std::vector<Move> moves;
+    for (Index child = 0; child < size_; ++child) {
+      for (const Index parent : parents_[child]) {
+        if (parents_[parent] != toggled(parents_[child], parent) ||
+            std::isinf(gain(parent, child) + gain(child, parent)))
+          continue;
+        bool is_in_triangle = !parents_[parent].empty();
+        for (Index other = 0; other < size_ && !is_in_triangle; ++other)
+          is_in_triangle = has_arc(parent, other) && has_arc(child, other);
+        if (is_in_triangle) moves.push_back({0, parent, child, true});
+      }
+    }
+    return moves;
   }
 
   void rescore(Counter<>& counter, Index parent, Index child) {
