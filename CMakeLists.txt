@@ -6,6 +6,7 @@ option(SEPSET_BUILD_EXAMPLES "Build the examples and the sepset program" ${PROJE
 option(SEPSET_BUILD_TESTS "Build the tests" OFF)
 option(SEPSET_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(SEPSET_GROUP_TESTS "Compile the tests in a few large files, which is quicker from scratch" OFF)
+set(SEPSET_UNIT_TEST_FLAGS "" CACHE STRING "Further compiler flags for the unit tests alone")
 option(SEPSET_TEST_MPI "Also test learning over two MPI ranks" OFF)
 option(SEPSET_WERROR "Treat warnings in this project's programs as errors" OFF)
 

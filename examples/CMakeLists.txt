@@ -7,6 +7,11 @@ target_link_libraries(diagnosis PRIVATE sepset_strict)
 add_executable(learning learning.cpp)
 target_link_libraries(learning PRIVATE sepset_strict)
 
+foreach(name boltzmann crf dynamic_network hmm hybrid kalman mixture regression topics)
+  add_executable(${name} families/${name}.cpp)
+  target_link_libraries(${name} PRIVATE sepset_strict)
+endforeach()
+
 # examples/firmware/run cross-compiles this; here it is built for the host, with the same restrictions.
 add_executable(pump_monitor firmware/pump_monitor.cpp)
 target_link_libraries(pump_monitor PRIVATE sepset_strict)

@@ -14,6 +14,7 @@ endfunction()
 # With SEPSET_GROUP_TESTS each group is one translation unit, so its files' own names must differ.
 add_test_program(unit_tests cli/program_test.cpp infer/converted_header_test.cpp)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ${SEPSET_GROUP_TESTS} UNITY_BUILD_MODE GROUP)
+target_compile_options(unit_tests PRIVATE ${SEPSET_UNIT_TEST_FLAGS})
 function(add_test_group name)
   target_sources(unit_tests PRIVATE ${ARGN})
   set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${name})
@@ -43,10 +44,11 @@ target_include_directories(unit_tests PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 foreach(tag core kernel graph plan factor model enumeration promises range batch sampling static messages approximate queries learn gaussian io cli)
   add_test(NAME ${tag} COMMAND unit_tests --warn NoAssertions [${tag}])
+  set_tests_properties(${tag} PROPERTIES LABELS unit)
 endforeach()
 foreach(tag public_networks public_uai public_formats public_learning)
   add_test(NAME ${tag} COMMAND unit_tests [${tag}])
-  set_tests_properties(${tag} PROPERTIES SKIP_REGULAR_EXPRESSION "SEPSET_DATA_DIR is not set")
+  set_tests_properties(${tag} PROPERTIES LABELS unit SKIP_REGULAR_EXPRESSION "SEPSET_DATA_DIR is not set")
 endforeach()
 
 # It replaces operator new, so it is a program of its own.
@@ -60,7 +62,7 @@ add_test(NAME threads COMMAND threads_test)
 add_test_program(mixed_flags_test infer/mixed_flags_test.cpp infer/mixed_flags_native.cpp)
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-march=native has_march_native)
-set_source_files_properties(infer/mixed_flags_native.cpp PROPERTIES COMPILE_OPTIONS "-DNDEBUG;$<$<BOOL:${has_march_native}>:-march=native>")
+set_source_files_properties(infer/mixed_flags_native.cpp PROPERTIES COMPILE_OPTIONS "-DNDEBUG;-O1;$<$<BOOL:${has_march_native}>:-march=native>")
 set_source_files_properties(infer/mixed_flags_test.cpp PROPERTIES COMPILE_OPTIONS "-UNDEBUG;-O0")
 
 add_test(NAME mixed_flags COMMAND mixed_flags_test)
@@ -81,6 +83,14 @@ set_tests_properties(asia_example PROPERTIES PASS_REGULAR_EXPRESSION "tuberculos
 
 add_test(NAME diagnosis_example COMMAND diagnosis ${PROJECT_SOURCE_DIR}/examples/asia.bif)
 set_tests_properties(diagnosis_example PROPERTIES PASS_REGULAR_EXPRESSION "The xray is positive.*cancer: false 0.276, true 0.724.*Smoking adds 0.234")
+
+# add_example_test(NAME OUTPUT): one of examples/families/ prints what matches OUTPUT.
+function(add_example_test name output)
+  add_test(NAME ${name}_example COMMAND ${name})
+  set_tests_properties(${name}_example PROPERTIES PASS_REGULAR_EXPRESSION "${output}")
+endfunction()
+add_example_test(hybrid "stuck: false 0[.][0-9]+, true 0[.][0-9]+\nroom: mean 2")
+add_example_test(regression "at pi / 2: mean (0[.]9|1[.]0)")
 
 add_test(NAME ldpc_example COMMAND ldpc)
 set_tests_properties(ldpc_example PROPERTIES PASS_REGULAR_EXPRESSION "\n3 +0.00[0-9]+ .*wrote ldpc.svg")

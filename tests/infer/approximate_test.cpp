@@ -269,6 +269,17 @@ TEST_CASE("importance samplers agree with enumeration within their errors", "[ap
   });
 }
 
+TEST_CASE("an importance sampler that misses an isolated mode has not converged", "[approximate]") {
+  for (const std::uint64_t seed : {43U, 74U, 133U, 184U, 225U}) {
+    RandomStream random{seed};
+    const Field field = structured_field(random);
+    const Case given{field, Evidence{field}};
+    const ImportanceOptions options{.samples = 20'000, .seed = 2, .threads = 1};
+    check_errors(ImportanceSampler{field, options}.infer(), given);
+    check_errors(ImportanceSampler{field, options, AisBn{.stages = 3}}.infer(), given);
+  }
+}
+
 TEST_CASE("samplers on Asia, whose either node is deterministic", "[approximate]") {
   const auto asia = read_bayesian_network(SEPSET_EXAMPLES "/asia.bif");
   const Evidence evidence{asia, {asia.variable("xray").is("true"), asia.variable("asia").is("true")}};

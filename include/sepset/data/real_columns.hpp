@@ -21,6 +21,7 @@ class RealColumns {
     double mean = 0;
     /// A smaller variance is rounding, so no estimate goes below this.
     double least_variance = 0;
+    bool has_gaps = false;
 
     [[nodiscard]] double operator[](std::size_t row) const noexcept { return values[row * stride]; }
   };
@@ -79,6 +80,7 @@ class RealColumns {
     double sum = 0;
     double squares = 0;
     for (std::size_t row = 0; row < data_.size(); ++row) {
+      column.has_gaps = column.has_gaps || std::isnan(column[row]);
       if (std::isnan(column[row]) || data_.weight(row) == 0) continue;
       if (std::isnan(origin)) origin = column[row];
       weight += data_.weight(row);

@@ -76,6 +76,11 @@ class Regressor {
   }
 
  private:
+  using View = Eigen::Map<RealVector<std::conditional_t<std::is_void_v<Lazy>, double, Lazy>>>;
+
+  View deviations(std::size_t coordinate, std::size_t length) noexcept {
+    return View{deviations_.data() + coordinate * length, static_cast<Eigen::Index>(length)};
+  }
   static void zero(PlainVector<double>& numbers, std::size_t size) {
     numbers.clear();
     numbers.resize(size);
@@ -98,22 +103,35 @@ class Regressor {
     return true;
   }
 
-  /// Lists the rows that count, by configuration.
+  /// Lists the rows that count, by configuration, unless the latest list serves.
   void sort_rows(std::span<const Index> scope, std::span<const Index> required) {
+    const Registry& variables = data_.variables();
+    PlainVector<Index> keys;  // Those of the scope, a mark, and the required ones.
+    const auto add_keys = [&](std::span<const Index> indices) {
+      for (const Index variable : indices) {
+        if (variables[variable].dimension() != 1 || columns_[variables.first_coordinate(variable)].has_gaps)
+          keys.push_back(variable);
+      }
+      keys.push_back(no_index);
+    };
+    add_keys(scope);
+    add_keys(required);
+    if (keys == keys_) return;
+    keys_ = std::move(keys);
     groups_.clear();
     groups_.resize(data_.size());
     const auto missing = to_index(weights_.size());
-    for (const std::span<const Index> variables : {scope, required}) {
-      for (const Index variable : variables) {
-        const Index states = data_.variables().cardinalities()[variable];
-        const Index step = variables.data() == scope.data() ? states : 1;
-        data_.column(variable).visit([&, groups = groups_.data()](auto cells) {
-          for (std::size_t row = 0; row < cells.size(); ++row)
-            groups[row] = groups[row] == missing || cells[row] >= states
-                              ? missing
-                              : groups[row] * step + (step > 1 ? cells[row] : 0);
-        });
-      }
+    bool splits = true;
+    for (const Index variable : keys_) {
+      splits = splits && variable != no_index;
+      if (variable == no_index) continue;
+      data_.column(variable).visit(
+          [=, groups = groups_.data(), states = variables.cardinalities()[variable]](auto cells) {
+            for (std::size_t row = 0; row < cells.size(); ++row)
+              groups[row] = groups[row] == missing || cells[row] >= states ? missing
+                            : splits                                       ? groups[row] * states + cells[row]
+                                                                           : groups[row];
+          });
     }
     ends_.clear();
     ends_.resize(missing + std::size_t{2});
@@ -130,19 +148,22 @@ class Regressor {
     const std::size_t first = group == 0 ? 0 : ends_[group - 1];
     const std::span<const std::size_t> rows{rows_.data() + first, ends_[group] - first};
     deviations_.resize(rows.size() * side_);
-    weights_[group] = 0;
-    for (const std::size_t row : rows) weights_[group] += data_.weight(row);
+    row_weights_.clear();
+    row_weights_.resize(rows.size(), 1);
+    for (std::size_t k = 0; data_.is_weighted() && k < rows.size(); ++k)
+      row_weights_[k] = data_.weight(rows[k]);
+    const View weights{row_weights_.data(), std::ssize(rows)};
+    weights_[group] = weights.sum();
     for (std::size_t i = 0; i < side_ && !rows.empty(); ++i) {
       const auto column = columns_[coordinates_[i]];
-      double* const own = &deviations_[i * rows.size()];
-      double sum = 0;
-      for (std::size_t k = 0; k < rows.size(); ++k)
-        sum += data_.weight(rows[k]) * (own[k] = column[rows[k]] - column[rows[0]]);
-      sum /= weights_[group];
-      means_[group * side_ + i] = column[rows[0]] + sum;
-      for (std::size_t k = 0; k < rows.size(); ++k) own[k] -= sum;
+      const double origin = column[rows[0]];
+      View own = deviations(i, rows.size());
+      for (std::size_t k = 0; k < rows.size(); ++k) own.data()[k] = column[rows[k]] - origin;
+      const double shift = own.dot(weights) / weights_[group];
+      means_[group * side_ + i] = origin + shift;
+      own.array() -= shift;
       for (std::size_t k = 0; data_.is_weighted() && k < rows.size(); ++k)
-        own[k] *= std::sqrt(data_.weight(rows[k]));
+        own.data()[k] *= std::sqrt(row_weights_[k]);
     }
     return rows.size();
   }
@@ -151,12 +172,9 @@ class Regressor {
     sort_rows(scope, required);
     for (std::size_t group = 0; group < weights_.size(); ++group) {
       const std::size_t length = centre(group);
-      const auto column = [&](std::size_t i) {
-        return Eigen::Map<const RealVector<std::conditional_t<std::is_void_v<Lazy>, double, Lazy>>>{
-            deviations_.data() + i * length, static_cast<Eigen::Index>(length)};
-      };
       for (std::size_t i = 0; i < side_; ++i) {
-        for (std::size_t j = i; j < side_; ++j) triangle(group)[i * side_ + j] = column(i).dot(column(j));
+        for (std::size_t j = i; j < side_; ++j)
+          triangle(group)[i * side_ + j] = deviations(i, length).dot(deviations(j, length));
       }
     }
   }
@@ -190,9 +208,11 @@ class Regressor {
   PlainVector<double> means_;
   PlainVector<double> triangles_;
   PlainVector<std::uint8_t> is_ill_;
+  PlainVector<Index> keys_;
   PlainVector<Index> groups_;
   PlainVector<std::size_t> ends_;
   PlainVector<std::size_t> rows_;
+  PlainVector<double> row_weights_;
   PlainVector<double> deviations_;
 };
 

@@ -57,7 +57,7 @@ class HillClimbing {
     learning::FamilyScorer<Score> scorer{space, score_};
     learning::Climber<Score> climber{scorer};
     climber.climb(0, 0);
-    climber.reopen_triangles(RandomStream{options_.seed});
+    climber.reopen_triangles();
     return space.to_dag(climber.parents());
   }
 

@@ -94,20 +94,35 @@ class WeightedTally {
     figures.log_partition_error =
         std::sqrt(std::max(0.0, 1 / effective_size() - 1 / count) + 1 / (count * count));
     figures.set_standard_errors(problem_, variances);
-    findings.outcome.converged = is_trustworthy(figures);
+    findings.outcome.converged = is_trustworthy(figures, variances);
     return findings;
   }
 
  private:
-  /// The errors must themselves rest on many samples, which a heavy tail of weights prevents. And one
-  /// assignment that outweighs the estimate of them all shows that the samples missed a mode.
-  [[nodiscard]] bool is_trustworthy(const SampleFigures& figures) const {
+  /// The errors must themselves rest on many samples, which a heavy tail of weights prevents. And an assignment
+  /// that outweighs the estimate for one of its states shows that the samples missed a mode. Local searches
+  /// look for one, from more starts the smaller the model is.
+  [[nodiscard]] bool is_trustworthy(const SampleFigures& figures, std::span<const double> variances) const {
     if (total_squares() * total_squares() / fourth_powers_ < least_effective_samples) return false;
+    const Field& field = problem_.field;
+    const std::size_t starts = std::clamp<std::size_t>(count_ / (field.links.size() + 100), 1, 100);
+    const double least_error = 1 / effective_size();
     PlainVector<State> mode = problem_.greedy_states();
-    if (repair(problem_, mode, 0, 10, false) != Feasibility::feasible) return true;
-    polish(problem_, mode);
-    return -problem_.energy(mode) <=
-           figures.log_partition + 5 * figures.log_partition_error + 1e-9 * std::abs(figures.log_partition);
+    RandomStream random{0};
+    for (std::size_t start = 0; start < starts; ++start) {
+      for (Index variable = 0; start > 0 && variable < mode.size(); ++variable)
+        mode[variable] = random.below(field.states(variable));
+      if (repair(problem_, mode, random(), 10, false) != Feasibility::feasible) continue;
+      polish(problem_, mode);
+      const double share = std::exp(-problem_.energy(mode) - figures.log_partition -
+                                    4 * figures.log_partition_error - 1e-9 * std::abs(figures.log_partition));
+      for (Index variable = 0; variable < problem_.evidence.states().size(); ++variable) {
+        const std::size_t state = field.first_state(variable) + mode[variable];
+        if (share > sums_[2 * state] / total() + 4 * std::sqrt(variances[state] + least_error * least_error))
+          return false;
+      }
+    }
+    return true;
   }
 
   [[nodiscard]] double total() const noexcept { return sums_[sums_.size() - 2]; }

@@ -142,10 +142,14 @@ struct InformationForm {
     const Block passed = block(effects.data() + pivots * pivots, pivots, others, pivots);
     Block corner = block(front.values, pivots, pivots, front.side);
     Block cross = block(front.row(pivots), pivots, others, front.side);
-    corner.noalias() = own * own.transpose();
+    // Eigen gives these kinds of product no threads, whose number could change their rounding.
+    corner.setZero();
+    corner.template selfadjointView<Eigen::Upper>().rankUpdate(own, 1);
     if (others == 0) return;
-    cross.noalias() = passed * block(front.row(pivots) + pivots, others, others, front.side).transpose();
-    corner.noalias() += cross * passed.transpose();
+    cross.noalias() =
+        passed *
+        block(front.row(pivots) + pivots, others, others, front.side).template selfadjointView<Eigen::Upper>();
+    corner.template triangularView<Eigen::Upper>() += cross * passed.transpose();
   }
 
   static void restrict_to(const FrontView& front, std::span<const Index> positions, double* message,

@@ -60,14 +60,15 @@ class Propagation {
       double* message = messages(factor);
       for (std::size_t end = 0; end < scopes_[factor].size(); ++end) {
         const Index site = scopes_[factor][end];
-        const FrontView joint = gather(factor, end, false);
+        const FrontView joint =
+            places_[factor].side == 3 ? gather_pair(factor, end) : gather(factor, end, false);
         has_diverged_ = !integrate(joint);
         if (has_diverged_) return HUGE_VAL;
         residual = std::max(residual, send(joint, site, message, damping));
         message += area(site);
       }
     }
-    return residual;
+    return std::sqrt(residual);
   }
 
   /// Fills in the beliefs, and returns the Bethe estimate. Throws `SearchFailed` at one that is improper.
@@ -196,6 +197,26 @@ class Propagation {
     return joint;
   }
 
+  /// `gather` for two scalars, which is most of the work on a grid.
+  FrontView gather_pair(Index factor, std::size_t end) noexcept {
+    const std::size_t other = 1 - end;
+    const double* const matrix = &numbers_[places_[factor].matrix];
+    const double* const message = matrix + 9 + 4 * other;
+    const double* const belief = &beliefs_[site_firsts_[scopes_[factor][other]]];
+    double* const joint = joint_.data();
+    joint[0] = matrix[4 * other] + (belief[0] - message[0]);
+    joint[1] = matrix[1];
+    joint[2] = matrix[3 * other + 2] + (belief[1] - message[1]);
+    joint[4] = matrix[4 * end];
+    joint[5] = matrix[3 * end + 2];
+    floors_[0] = 1e-13 * (std::abs(matrix[4 * other]) + std::abs(belief[0]));
+    if (!(joint[0] > floors_[0])) return {joint, 3, 1};
+    const double gain = joint[1] / joint[0];
+    joint[0] = joint[4] - gain * joint[1];
+    joint[1] = joint[5] - gain * joint[2];
+    return {joint, 2, 0};
+  }
+
   /// A direction on which nothing has been said yet is passed over. A negative one has no integral.
   bool integrate(const FrontView& joint) noexcept {
     for (std::size_t pivot = 0; pivot < joint.pivots; ++pivot) {
@@ -205,6 +226,7 @@ class Propagation {
     return true;
   }
 
+  /// Returns the square of the change.
   double send(const FrontView& joint, Index site, double* message, double damping) noexcept {
     const std::size_t size = problem.size(site);
     double* const belief = &beliefs_[site_firsts_[site]];
@@ -216,9 +238,10 @@ class Propagation {
         message[at] += (1 - damping) * change;
         belief[at] += (1 - damping) * change;
         const double excess = std::abs(change) - 1e-14 * std::abs(belief[at]);
-        if (!(excess <= 0))
-          residual = std::max(residual, excess / std::sqrt(std::abs(belief[i * (size + 2)] *
-                                                                    (j < size ? belief[j * (size + 2)] : 1))));
+        if (excess > 0)
+          residual = std::max(
+              residual,
+              excess * excess / std::abs(belief[i * (size + 2)] * (j < size ? belief[j * (size + 2)] : 1)));
         if (!std::isfinite(change)) return HUGE_VAL;
       }
     }

@@ -105,7 +105,7 @@ class QueryPlan {
         }
         structure.scopes.close();
         pairs += static_cast<double>(scopes[item].size() * scopes[item].size());
-        if (scopes[item].size() > cost.width) note_clique(variables, scopes[item]);
+        note_clique(variables, scopes[item]);
       }
       structure.cardinalities.resize(names.size(), 1);
       // Indices in the order's search have 31 bits.
@@ -213,6 +213,7 @@ class QueryPlan {
   }
 
   void note_clique(const Registry& variables, std::span<const Index> coordinates) {
+    if (static_cast<double>(coordinates.size() * coordinates.size()) <= cost.largest_clique_entries) return;
     PlainVector<Index> members;
     for (const Index coordinate : coordinates) members.push_back(variables.variable_at(coordinate));
     std::sort(members.begin(), members.end());
@@ -236,7 +237,7 @@ class QueryPlan {
         part.is_wanted[fronts[front].parent] = 1;
     }
     const std::span<const Index> widest = fronts.members(fronts.widest);
-    if (widest.size() > cost.width) note_clique(variables, widest);
+    note_clique(variables, widest);
     row_entries += fronts.row_entries;
     stack_entries = std::max(stack_entries, fronts.stack_entries);
     front_entries = std::max(front_entries, (widest.size() + 1) * (widest.size() + 1));

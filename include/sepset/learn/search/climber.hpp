@@ -71,18 +71,20 @@ class Climber {
 
   /// A collider that was first met with an arc the wrong way round ends as a triangle, from which no single
   /// move gains. So this turns arcs of triangles without leaving the equivalence class, and climbs again.
-  SEPSET_NOINLINE void reopen_triangles(RandomStream random) {
+  SEPSET_NOINLINE void reopen_triangles() {
     ParentSets best = parents_;
     double highest = score();
-    for (std::size_t fruitless = 0, patience = 1; fruitless < patience && !was_stopped_; ++fruitless) {
-      for (Index turns = 1 + random.below(3); turns > 0; --turns) {
-        const std::vector<Move> moves = covered_in_triangles();
-        if (moves.empty()) break;
-        patience = std::max(patience, 4 + moves.size());
-        apply(moves[random.below(to_index(moves.size()))]);
-      }
+    std::unordered_map<std::uint64_t, std::size_t> last_turns;
+    for (std::size_t turn = 1, fruitless = 0; !was_stopped_; ++turn) {
+      const std::vector<Move> moves = covered_in_triangles();
+      if (moves.empty() || ++fruitless > 2 * moves.size()) break;
+      // The arc that has waited longest, so that each triangle goes round its six orientations.
+      const Move move =
+          *std::ranges::min_element(moves, {}, [&](const Move& own) { return last_turns[key_of(own)]; });
+      last_turns[key_of(move)] = turn;
+      apply(move);
+      if (score() + std::max(0.0, best_move().gain) <= highest + scorer_.margin()) continue;
       climb(0, 0);
-      if (score() <= highest + scorer_.margin()) continue;
       best = parents_;
       highest = score();
       fruitless = 0;
