@@ -12,6 +12,7 @@
 #include "sepset/learn/gaussian_fit.hpp"
 #include "sepset/learn/gaussian_tests.hpp"
 #include "sepset/learn/independence_tests.hpp"
+#include "sepset/learn/iteration_report.hpp"
 #include "sepset/learn/local_search.hpp"
 #include "sepset/learn/log_linear.hpp"
 #include "sepset/learn/neighbourhood_selection.hpp"

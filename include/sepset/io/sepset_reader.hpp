@@ -23,6 +23,8 @@ class SepsetReader : SepsetText {
 
  public:
   using SepsetText::SepsetText;
+  /// For a model within a file of another kind.
+  explicit SepsetReader(const SepsetText& outer) : SepsetText(outer) {}
 
   std::pair<Model, std::vector<Plate>> read() && {
     const std::string_view wanted = Model::is_directed ? "bayesian_network" : "chain_graph";
@@ -32,6 +34,14 @@ class SepsetReader : SepsetText {
       scanner.fail_at(kind.offset, {"this file holds a ", kind.text, ", not a model of discrete factors"});
     if (!is_chain_graph<Model> && kind.is("chain_graph"))
       scanner.fail_at(kind.offset, {"this file holds a chain_graph; read it as a ChainGraphModel"});
+    auto contents = read_records(scanner);
+    scanner.expect("end");
+    if (const Token rest = scanner.next(); !rest.is_end()) scanner.unexpected(rest, "nothing after 'end'");
+    return contents;
+  }
+
+  /// Leaves `outer` before the `end`.
+  std::pair<Model, std::vector<Plate>> read_records(Scanner& outer) {
     find_shared();
     std::vector<Plate> plates;
     Token word = scanner.next();
@@ -49,7 +59,7 @@ class SepsetReader : SepsetText {
     }
     if (!waiting_.empty()) scanner.fail_at(word.offset, {"the last factors are in no component"});
     scanner.at(word.offset, [&] { model_.for_each_factor(detail::AnyFactorVisitor{}); });
-    if (const Token rest = scanner.next(); !rest.is_end()) scanner.unexpected(rest, "nothing after 'end'");
+    outer.rewind(word.offset);
     return {std::move(model_), std::move(plates)};
   }
 

@@ -32,11 +32,17 @@ class SepsetWriter : SepsetOut {
  public:
   template <FactorGraphModel Model>
   std::string write(const Model& model, const std::vector<Plate>& plates) && {
-    const std::shared_ptr<const Registry> variables = model.shared_variables();
     start(Model::is_directed       ? "bayesian_network"
           : is_chain_graph<Model>  ? "chain_graph"
           : is_markov_field<Model> ? "markov_random_field"
                                    : "factor_graph");
+    return std::move(*this).write_records(model, plates) + "end\n";
+  }
+
+  /// What stands between the kind and `end`.
+  template <FactorGraphModel Model>
+  std::string write_records(const Model& model, const std::vector<Plate>& plates) && {
+    const std::shared_ptr<const Registry> variables = model.shared_variables();
     for (const Variable<>& variable : *variables) write_variable(variable);
     if constexpr (is_chain_graph<Model>) {
       model.for_each_component(
@@ -60,7 +66,7 @@ class SepsetWriter : SepsetOut {
       list(plate.variables.indices_in(*variables));
       text += '\n';
     }
-    return std::move(text += "end\n");
+    return std::move(text);
   }
 
  private:

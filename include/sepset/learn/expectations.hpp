@@ -19,10 +19,17 @@ struct ExpectedCounts {
   double log_partition = 0;
 };
 
+/// A policy that holds its own cases, such as sequences, which are no rows over the model's variables.
+template <typename E>
+concept ExpectationOverOwnCases = requires(const E& policy, const FactorGraph<>& model) {
+  { policy.expect_all(policy.engine(model), 1U) } -> std::same_as<ExpectedCounts>;
+};
+
 /// `policy.engine(model)` has `update(model)`, and `policy.expect(engine, model, rows)` may be called by
 /// several threads. It throws `ImpossibleEvidence` for a row of probability zero.
 template <typename E>
-concept ExpectationPolicy = requires(const E& policy, const FactorGraph<>& model, const Dataset& rows) {
+concept ExpectationPolicy = ExpectationOverOwnCases<E> ||
+    requires(const E& policy, const FactorGraph<>& model, const Dataset& rows) {
   { policy.expect(policy.engine(model), model, rows) } -> std::same_as<ExpectedCounts>;
 };
 
@@ -117,6 +124,12 @@ class RowBlocks {
     data_.sum_over_shards({&sum.log_partition, 1});
     for (std::vector<double>& counts : sum.factors) data_.sum_over_shards(counts);
     return sum;
+  }
+
+  template <ExpectationOverOwnCases Policy, typename Engine, typename Model>
+  [[nodiscard]] ExpectedCounts expect(const Policy& policy, const Engine& engine, const Model& /*model*/,
+                                      unsigned threads) const {
+    return policy.expect_all(engine, threads);
   }
 
  private:

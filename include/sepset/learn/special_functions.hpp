@@ -16,6 +16,21 @@ namespace sepset::learning {
          (product == 1 ? 0 : std::log(product));
 }
 
+/// The derivative of `log_gamma`, for x > 0, by its asymptotic series.
+[[nodiscard]] inline double digamma(double x) noexcept {
+  // The sum of 1 / x over the shift is kept as a fraction, to divide once.
+  double numerator = 0;
+  double denominator = 1;
+  for (; x < 10; x += 1) {
+    numerator = numerator * x + denominator;
+    denominator *= x;
+  }
+  const double inverse = 1 / x;
+  const double y = inverse * inverse;
+  const double series = y * (1.0 / 12 - y * (1.0 / 120 - y * (1.0 / 252 - y * (1.0 / 240 - y * (1.0 / 132)))));
+  return std::log(x) - 0.5 * inverse - series - numerator / denominator;
+}
+
 /// P(a chi-squared variable exceeds `statistic`): the regularised upper incomplete gamma function.
 [[nodiscard]] inline double chi_squared_tail(double statistic, double degrees) noexcept {
   if (statistic <= 0 || degrees <= 0) return 1;
