@@ -11,6 +11,7 @@
 #include "sepset/learn/fit.hpp"
 #include "sepset/learn/gaussian_fit.hpp"
 #include "sepset/learn/gaussian_tests.hpp"
+#include "sepset/learn/graphical_lasso.hpp"
 #include "sepset/learn/independence_tests.hpp"
 #include "sepset/learn/iteration_report.hpp"
 #include "sepset/learn/local_search.hpp"

@@ -1,8 +1,8 @@
 #include <array>
 #include <sepset/family/kalman_filter.hpp>
 #include <sepset/family/state_space_learning.hpp>
+#include <sepset/infer/junction_tree.hpp>
 #include <sepset/io/state_space_records.hpp>
-// GAUSS#include <sepset/infer/junction_tree.hpp>
 
 #include "support/files.hpp"
 #include "support/testing.hpp"
@@ -142,6 +142,24 @@ TEST_CASE("The Kalman filter and smoother equal dense algebra on the joint", "[l
   }
 }
 
+TEST_CASE("The Kalman smoother equals the junction tree on the unrolled network", "[latent]") {
+  const SizedAtRunTime model = random_state_space(3, 2);
+  RealMatrix<> rows = model.sample(40).observations;
+  rows(9, 0) = rows(9, 1) = NAN;
+  const GaussianNetwork net = model.unrolled(40);
+  Evidence evidence{net};
+  for (Index t = 0; t < 40; ++t)
+    evidence.observe_numbers(net.variables()[2 * t + 1], std::array{rows(t, 0), rows(t, 1)});
+  const auto posterior = JunctionTree{net}.infer(evidence);
+  const auto states = smooth(model, rows);
+  CHECK(states.log_likelihood() == Near{posterior.log_evidence(), 1e-11});
+  for (Index t = 0; t < 40; t += 3) {
+    const auto moments = posterior.marginal(RealVariable<>{net.variables()[2 * t]});
+    CHECK(states.mean(t)(1) == near_log(moments.mean()[1], 1e-11));
+    CHECK(states.covariance(t)(0, 2) == near_log(moments.covariance()(0, 2), 1e-11));
+  }
+}
+
 TEST_CASE("Singular noises need no special care", "[latent]") {
   // ARMA(2, 1), seen without noise: the state's variance falls geometrically to nothing.
   SizedAtRunTime model{.transition = RealMatrix<>{{0.5, 1}, {-0.3, 0}},
@@ -184,11 +202,14 @@ TEST_CASE("A vague trend with precise observations is least squares", "[latent]"
 }
 
 TEST_CASE("The Kalman filter is right after ten million steps", "[latent]") {
-#if defined(NDEBUG)
-  constexpr int steps = 10'000'000;
+#if defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
+  constexpr bool is_slow = true;
+#elif defined(__has_feature)
+  constexpr bool is_slow = __has_feature(address_sanitizer) != 0;
 #else
-  constexpr int steps = 100'000;  // Eigen's assertions and the sanitizers make a step a hundred times slower.
+  constexpr bool is_slow = false;
 #endif
+  constexpr int steps = is_slow ? 20'000 : 10'000'000;
   // Without process noise it never settles, and the answer is the average.
   KalmanFilter average{local_level(0, 4, 4)};
   KalmanFilter walk{local_level(1, 1, 1)};

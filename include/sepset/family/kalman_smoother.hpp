@@ -153,8 +153,8 @@ class KalmanSmoother {
     }
     if (repeats) return;
     for (Size j = 0; j < n(); ++j) {
-      std::copy_n(&forward_.factor()(0, j), n(), record.factor + j * n());
-      std::copy_n(&forward_.factor()(n(), j), n(), record.gain + j * n());
+      kernel::DenseLoops<T>::set_scaled(record.factor + j * n(), &forward_.factor()(0, j), 1, n());
+      kernel::DenseLoops<T>::set_scaled(record.gain + j * n(), &forward_.factor()(n(), j), 1, n());
     }
     forward_.write_backward_noise(record.noise);
   }

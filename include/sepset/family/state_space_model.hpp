@@ -2,9 +2,11 @@
 
 #include <cmath>
 #include <cstdint>
+#include <utility>
 
 #include "sepset/core/random.hpp"
 #include "sepset/kernel/dense/semidefinite.hpp"
+#include "sepset/model/gaussian_network.hpp"
 
 namespace sepset {
 
@@ -119,6 +121,25 @@ struct StateSpaceModel {
         drawn.states(t, i) = std::exchange(x(i), next(i) + model.state_offset(i));
     }
     return drawn;
+  }
+
+  /// The `GaussianNetwork` over the vectors `x[0]`, `y[0]`, `x[1]`, ... Throws `InvalidModel` for a singular
+  /// covariance, which a network cannot hold.
+  [[nodiscard]] auto unrolled(std::size_t steps) const {
+    const StateSpaceModel model = checked();
+    const auto wide = [](const auto& matrix) { return Coefficients{matrix.template cast<double>()}; };
+    const LinearGaussian first{wide(model.initial_mean), {}, wide(initial_covariance)};
+    const LinearGaussian move{wide(model.state_offset), wide(transition), wide(process_noise)};
+    const LinearGaussian sensor{wide(model.observation_offset), wide(emission), wide(observation_noise)};
+    LinearGaussianNetwork<!kernel::PackedReal<T>> net;
+    for (Index t = 0; t < steps; ++t) {
+      const Variable<> x = net.template add_variable<RealVector<>>(detail::text({"x[", t, "]"}), state_size());
+      const Variable<> y =
+          net.template add_variable<RealVector<>>(detail::text({"y[", t, "]"}), observation_size());
+      t == 0 ? net.set_cpd(x, first) : net.set_cpd(x | net.variables()[2 * t - 2], move);
+      net.set_cpd(y | x, sensor);
+    }
+    return net;
   }
 };
 

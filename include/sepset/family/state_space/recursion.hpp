@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 #include <limits>
 
 #include "sepset/family/state_space_model.hpp"
@@ -18,6 +19,7 @@ template <LinearStateSpace Model, bool Smooths>
 class Recursion {
   using T = typename Model::Scalar;
   using Size = Eigen::Index;
+  using Loops = kernel::DenseLoops<T>;
   static constexpr int fixed = Model::states_at_compile_time;
   static constexpr int fixed_seen = Model::observations_at_compile_time;
   static constexpr bool is_dynamic = fixed == Eigen::Dynamic;
@@ -34,16 +36,19 @@ class Recursion {
   /// Smaller variances are zero, so that their inverses cannot overflow.
   static constexpr T least = std::numeric_limits<T>::min() / epsilon;
 
+  using Work = Eigen::Map<RealMatrix<T, fixed_height, fixed_width>>;
+
  public:
   explicit Recursion(const Model& model)
       : model_(model.checked()), process_(factors_of(model.process_noise)), sensor_(model.observation_noise) {
     const Size height = height_for(n());
     factor_.setZero(height, n());
     earlier_factor_.setZero(n(), n());
-    work_.setZero(height, 2 * n());
+    work_.setZero(height, 2 * n() + (is_dynamic ? 2 : 0));
+    scaled_.setZero(n(), 2 * n());
     gains_.setZero(height, m());
     mean_.setZero(height);
-    rows_.setZero(n(), m());
+    rows_.setZero(height, m());
     for (auto* vector : {&variances_, &earlier_variances_, &scratch_}) vector->setZero(n());
     for (auto* vector : {&weights_, &pivot_, &weighted_}) vector->setZero(2 * n());
     for (auto* vector : {&seen_, &values_, &precisions_}) vector->setZero(m());
@@ -78,16 +83,11 @@ class Recursion {
 
   /// The covariance of the noise in z[t-1], n by n.
   void write_backward_noise(T* out) noexcept {
-    for (Size j = 0; j < n(); ++j) {
-      for (Size k = 0; k < 2 * n(); ++k) weighted_(k) = weights_(k) * work_(n() + j, k);
-      using Rows = Eigen::Map<const RealMatrix<T, fixed, fixed_width>, 0, Eigen::OuterStride<>>;
-      if constexpr (fixed == 1) {
-        *out = work_(1, 0) * weighted_(0) + work_(1, 1) * weighted_(1);
-      } else {
-        dense::multiply_into(Eigen::Map<RealVector<T, fixed>>{out + j * n(), n()},
-                             Rows{&work_(n(), 0), n(), 2 * n(), Eigen::OuterStride<>{work_.rows()}}, weighted_);
-      }
-    }
+    const Work work = aligned_work();
+    for (Size k = 0; k < 2 * n(); ++k) Loops::set_scaled(&scaled_(0, k), &work(n(), k), weights_(k), n());
+    using Rows = Eigen::Map<const decltype(scaled_), 0, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>>;
+    const Rows rows{&work(n(), 0), n(), 2 * n(), {work.rows(), fixed == 1 ? work.rows() : 1}};
+    dense::multiply_into(Eigen::Map<RealMatrix<T, fixed, fixed>>{out, n(), n()}, scaled_, rows.transpose());
   }
 
   /// Takes the observation `value(0)`, `value(1)`, ... Returns whether the factors are the last step's: once
@@ -110,10 +110,17 @@ class Recursion {
   }
 
  private:
+  /// A pack that straddles two cache lines takes twice as long. Nothing here outlasts a step, so copies are
+  /// safe.
+  [[nodiscard]] SEPSET_INLINE Work aligned_work() noexcept {
+    const std::size_t skipped = is_dynamic ? (0 - reinterpret_cast<std::uintptr_t>(work_.data())) % 64 : 0;
+    return {work_.data() + skipped / sizeof(T), work_.rows(), 2 * n()};
+  }
+
   SEPSET_NOINLINE void advance_factors(bool is_same) {
     if (!is_same) decorrelate();
     for (Size j = 0; j < n() && is_same; ++j) {
-      for (Size i = j; i < n(); ++i) earlier_factor_(i, j) = factor_(i, j);
+      Loops::set_scaled(&earlier_factor_(0, j), &factor_(0, j), 1, n());
       earlier_variances_(j) = variances_(j);
     }
     if (steps_ > 0) predict();
@@ -143,26 +150,28 @@ class Recursion {
     for (Size i = 0; i < m(); ++i) {
       for (Size k = 0; k < n(); ++k) rows_(k, i) = model_.emission(i, k);
       for (Size j = 0; j < i && is_correlated_; ++j)
-        kernel::DenseLoops<T>::add_scaled(&rows_(0, i), &rows_(0, j), -sensor_(i, j), n());
+        Loops::add_scaled(&rows_(0, i), &rows_(0, j), -sensor_(i, j), n());
     }
   }
 
   /// Orthogonalises the rows of [transition L, the noise's L] under their variances.
   void predict() noexcept {
-    const Size height = work_.rows();
+    Work work = aligned_work();
+    const Size height = work.rows();
     using Columns = Eigen::Map<const RealMatrix<T, fixed, fixed>, 0, Eigen::OuterStride<>>;
-    auto moved = Eigen::Map<RealMatrix<T, fixed, fixed>>{&work_(0, n()), n(), n()};
+    auto moved = Eigen::Map<RealMatrix<T, fixed, fixed>>{&work(0, n()), n(), n()};
     dense::multiply_into(moved, model_.transition,
                          Columns{factor_.data(), n(), n(), Eigen::OuterStride<>{height}});
     for (Size j = 0; j < n(); ++j) {
-      for (Size i = 0; i < height; i += lanes) P::store(&work_(i, j), P::broadcast(0));
-      for (Size i = 0; i < n(); ++i) work_(i, j) = moved(i, j);
-      if constexpr (Smooths) work_(n() + j, j) = 1;
+      for (Size i = 0; i < height; i += lanes) P::store(&work(i, j), P::broadcast(0));
+      Loops::set_scaled(&work(0, j), &moved(0, j), 1, n());
+      if constexpr (Smooths) work(n() + j, j) = 1;
       weights_(j) = variances_(j);
     }
     for (Size j = 0; j < n(); ++j) {
-      for (Size i = 0; i < height; i += lanes) P::store(&work_(i, n() + j), P::broadcast(0));
-      for (Size i = j; i < n(); ++i) work_(i, n() + j) = i == j ? 1 : process_(i, j);
+      for (Size i = 0; i < height; i += lanes) P::store(&work(i, n() + j), P::broadcast(0));
+      Loops::set_scaled(&work(0, n() + j), &process_(0, j), 1, n());
+      work(j, n() + j) = 1;
       weights_(n() + j) = process_(j, j);
     }
     for (Size k = 0; k < n(); ++k) eliminate(k);
@@ -171,32 +180,69 @@ class Recursion {
   /// The noise's columns after the kth are still zero in this row.
   SEPSET_INLINE void eliminate(Size k) noexcept {
     const Size columns = n() + k + 1;
-    const Size height = work_.rows();
-    for (Size j = 0; j < columns; ++j) weighted_(j) = weights_(j) * (pivot_(j) = work_(k, j));
-    const T variance = kernel::DenseLoops<T>::dot(pivot_.data(), weighted_.data(), columns);
+    Work work = aligned_work();
+    const Size height = work.rows();
+    T variance = 0;
+    for (Size j = 0; j < columns; ++j) {
+      const T entry = pivot_(j) = work(k, j);
+      variance += entry * (weighted_(j) = weights_(j) * entry);
+    }
     // What is left of a row that the earlier ones explain is rounding.
     T explained = 0;
     for (Size j = 0; j < k; ++j) explained += factor_(k, j) * factor_(k, j) * variances_(j);
     const bool is_zero = variance <= std::max(least, 64 * epsilon * epsilon * explained);
     variances_(k) = is_zero ? 0 : variance;
-    const auto inverse = P::broadcast(is_zero ? 0 : -1 / variance);
-    for (Size i = k / lanes * lanes; i < height; i += lanes) {
-      T* const rows = work_.data() + i;
-      auto even = P::broadcast(0);
-      auto odd = even;
-      Size j = 0;
-      for (; j + 1 < columns; j += 2) {
-        even = P::multiply_add(P::load(rows + j * height), P::broadcast(weighted_(j)), even);
-        odd = P::multiply_add(P::load(rows + (j + 1) * height), P::broadcast(weighted_(j + 1)), odd);
-      }
-      if (j < columns) even = P::multiply_add(P::load(rows + j * height), P::broadcast(weighted_(j)), even);
-      const auto slopes = P::multiply(P::add(even, odd), inverse);
-      for (j = 0; j < columns; ++j)
-        P::store(rows + j * height,
-                 P::multiply_add(slopes, P::broadcast(pivot_(j)), P::load(rows + j * height)));
-      P::store(&factor_(i, k), P::multiply(slopes, P::broadcast(-1)));
-    }
+    const T inverse = is_zero ? 0 : -1 / variance;
+    Size row = k / lanes * lanes;
+    for (; row + 4 * lanes <= height; row += 4 * lanes)
+      project<4>(&work(row, 0), columns, inverse, &factor_(row, k));
+    for (; row + 2 * lanes <= height; row += 2 * lanes)
+      project<2>(&work(row, 0), columns, inverse, &factor_(row, k));
+    if (row < height) project<1>(&work(row, 0), columns, inverse, &factor_(row, k));
     for (Size i = k / lanes * lanes; i <= k; ++i) factor_(i, k) = i == k ? 1 : 0;
+  }
+
+  /// Takes the pivot's direction out of so many packs of rows.
+  template <Size Packs>
+  SEPSET_INLINE void project(T* rows, Size columns, T inverse, T* slopes) const noexcept {
+    const Size height = work_.rows();
+    const T* const weighted = weighted_.data();
+    const T* const pivot = pivot_.data();
+    typename P::Type even[Packs];
+    typename P::Type odd[Packs];
+    const auto add = [&](auto& sums, Size j) {
+      SEPSET_UNROLL
+      for (Size i = 0; i < Packs; ++i)
+        sums[i] = P::multiply_add(P::load(rows + j * height + i * lanes), P::broadcast(weighted[j]), sums[i]);
+    };
+    SEPSET_UNROLL
+    for (Size i = 0; i < Packs; ++i) even[i] = odd[i] = P::broadcast(0);
+    if (columns % 2 == 1) add(even, 0);
+    for (Size j = columns % 2; j < columns; j += 2) {
+      add(even, j);
+      add(odd, j + 1);
+    }
+    SEPSET_UNROLL
+    for (Size i = 0; i < Packs; ++i) {
+      even[i] = P::multiply(P::add(even[i], odd[i]), P::broadcast(inverse));
+      P::store(slopes + i * lanes, P::multiply(even[i], P::broadcast(-1)));
+    }
+    for (Size j = 0; j < columns; ++j, rows += height) {
+      const auto entry = P::broadcast(pivot[j]);
+      SEPSET_UNROLL
+      for (Size i = 0; i < Packs; ++i)
+        P::store(rows + i * lanes, P::multiply_add(even[i], entry, P::load(rows + i * lanes)));
+    }
+  }
+
+  /// A component's row times a column that is zero above `first`. Rows are padded with zeros to whole packs.
+  [[nodiscard]] SEPSET_INLINE T loading(Size component, const T* column, Size first) const noexcept {
+    const T* const row = &rows_(0, component);
+    if constexpr (fixed == 1) return *row * *column;
+    auto sum = P::broadcast(0);
+    for (Size i = first / lanes * lanes; i < n(); i += lanes)
+      sum = P::multiply_add(P::load(row + i), P::load(column + i), sum);
+    return P::add_lanes(sum);
   }
 
   /// Sets one component's gain, and returns the variance of its innovation.
@@ -204,11 +250,11 @@ class Recursion {
     const Size height = factor_.rows();
     T* const gain = &gains_(0, component);
     T total = sensor_(component, component);
-    for (Size j = 0; j < n(); ++j) {
-      scratch_(j) = kernel::DenseLoops<T>::dot(&factor_(0, j), &rows_(0, component), n());
-      // Without noise, rounding must not pass for information.
+    for (Size j = 0; j < n(); ++j) scratch_(j) = loading(component, &factor_(0, j), j);
+    // Without noise, rounding must not pass for information.
+    for (Size j = 0; j < n() && total == 0; ++j) {
       T size = 0;
-      for (Size i = j; i < n() && total == 0; ++i) size += std::abs(factor_(i, j) * rows_(i, component));
+      for (Size i = j; i < n(); ++i) size += std::abs(factor_(i, j) * rows_(i, component));
       if (std::abs(scratch_(j)) <= 16 * epsilon * size) scratch_(j) = 0;
     }
     for (Size i = 0; i < height; i += lanes) P::store(gain + i, P::broadcast(0));
@@ -257,7 +303,7 @@ class Recursion {
     double log_density = log_scale_;
     for (Size i = 0; i < m(); ++i) {
       if (seen_(i) == 0) continue;
-      const T innovation = values_(i) - kernel::DenseLoops<T>::dot(&rows_(0, i), mean_.data(), n());
+      const T innovation = values_(i) - loading(i, mean_.data(), 0);
       if (precisions_(i) == 0 && contradicts(i, innovation)) log_density = -HUGE_VAL;
       const T scaled = innovation * precisions_(i);
       log_density -= 0.5 * innovation * scaled;
@@ -278,11 +324,12 @@ class Recursion {
   }
 
   Model model_;
-  typename Model::StateMatrix process_;       // Factorised.
-  typename Model::ObservationMatrix sensor_;  // Factorised, over the components that are present.
-  RealMatrix<T, fixed, fixed_seen> rows_;     // The emission's rows as columns, for independent noises.
+  typename Model::StateMatrix process_;           // Factorised.
+  typename Model::ObservationMatrix sensor_;      // Factorised, over the components that are present.
+  RealMatrix<T, fixed_height, fixed_seen> rows_;  // The emission's rows as columns, for independent noises.
   RealMatrix<T, fixed_height, fixed> factor_;
   RealMatrix<T, fixed_height, fixed_width> work_;
+  RealMatrix<T, fixed, fixed_width> scaled_;
   RealMatrix<T, fixed_height, fixed_seen> gains_;  // Each times its innovation's variance.
   RealVector<T, fixed_height> mean_;
   typename Model::StateMatrix earlier_factor_;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
+#include "sepset/core/buffer.hpp"
 #include "sepset/core/parallel.hpp"
 #include "sepset/family/corpus.hpp"
 #include "sepset/kernel/dense/semidefinite.hpp"
@@ -18,17 +20,11 @@ inline constexpr double greatest_prior = 1e6;
 /// Topics are padded with zeros to whole packs.
 [[nodiscard]] constexpr Eigen::Index padded(Eigen::Index topics) noexcept { return (topics + 7) / 8 * 8; }
 
-/// Replaces logs by weights of which the largest is one and none is zero. Returns the largest log.
-inline double to_weights(double* logs, Eigen::Index size) noexcept {
-  const double largest = *std::max_element(logs, logs + size);
-  for (Eigen::Index k = 0; k < size; ++k) logs[k] = std::exp(std::max(logs[k] - largest, -300.0));
-  return largest;
-}
-
 /// Mean field for each document's mixture, given each word's log weight in each topic.
 template <std::same_as<double> T>
 class Documents {
   using Loops = kernel::DenseLoops<T>;
+  using P = kernel::Pack<SumProduct, T>;
 
  public:
   /// `log_weight(topic, word)` may be -inf. Documents stop when their counts move by less than `tolerance` on
@@ -39,26 +35,29 @@ class Documents {
       : corpus_(corpus),
         topics_(topics),
         prior_(prior),
-        words_(RealMatrix<T>::Zero(padded(topics), corpus.vocabulary_size())),
+        rows_(static_cast<std::size_t>(padded(topics))),
         shifts_(corpus.vocabulary_size()),
         counts_(topics, static_cast<Eigen::Index>(corpus.size())),
-        weights_(RealMatrix<T>::Zero(padded(topics), counts_.cols())),
         ratios_(corpus.entries().size()),
         bounds_(corpus.size()) {
-    std::vector<bool> is_used(corpus.vocabulary_size());
-    for (const WordCount& entry : corpus.entries()) is_used[entry.word] = true;
-    parallel_for(is_used.size(), threads, [&](std::size_t word, std::size_t end) {
+    words_.make_room(rows_ * corpus.vocabulary_size());
+    weights_.make_room(rows_ * corpus.size());
+    is_used_.resize(corpus.vocabulary_size());
+    for (const WordCount& entry : corpus.entries()) is_used_[entry.word] = true;
+    parallel_for(is_used_.size(), threads, [&](std::size_t word, std::size_t end) {
       for (; word < end; ++word) {
-        if (!is_used[word]) continue;
-        T* const column = &words_(0, to_index(word));
+        if (!is_used_[word]) continue;
+        T* const column = words_.data() + word * rows_;
         for (Eigen::Index k = 0; k < topics; ++k) column[k] = log_weight(k, to_index(word));
-        shifts_[word] = to_weights(column, topics);
+        shifts_[word] = to_weights(column);
         if (std::isinf(shifts_[word]))
           detail::fail<ImpossibleEvidence>({"word ", word, " has probability zero in every topic"});
       }
     });
     parallel_for(corpus.size(), threads, [&](std::size_t document, std::size_t end) {
-      for (Scratch scratch; document < end; ++document) solve(document, tolerance, max_iterations, scratch);
+      detail::Buffer<T> scratch;
+      scratch.make_room(3 * rows_);
+      for (; document < end; ++document) solve(document, tolerance, max_iterations, scratch.data());
     });
   }
 
@@ -74,71 +73,99 @@ class Documents {
 
   /// The expected count of each word in each topic. One thread adds them, in order; that is one pass of many.
   [[nodiscard]] RealMatrix<T> word_counts() const {
-    RealMatrix<T> sums = RealMatrix<T>::Zero(topics_, words_.cols());
+    RealMatrix<T> sums = RealMatrix<T>::Zero(topics_, corpus_.vocabulary_size());
     std::size_t at = 0;
     for (Index document = 0; document < corpus_.size(); ++document) {
       for (const WordCount& entry : corpus_[document])
-        Loops::add_scaled(&sums(0, entry.word), &weights_(0, document), ratios_[at++], topics_);
+        Loops::add_scaled(&sums(0, entry.word), weights_.data() + document * rows_, ratios_[at++], topics_);
     }
-    for (Eigen::Index word = 0; word < sums.cols(); ++word) {
-      for (Eigen::Index k = 0; k < topics_; ++k) sums(k, word) *= words_(k, word);
+    for (Index word = 0; word < sums.cols(); ++word) {
+      for (Eigen::Index k = 0; k < topics_ && is_used_[word]; ++k) sums(k, word) *= column_of(word)[k];
     }
     return sums;
   }
 
  private:
-  /// The document's words' weights, by word and by topic, so that both products run along columns.
-  struct Scratch {
-    std::vector<T> by_word, by_topic, totals, sums, logs;
-  };
-
-  void solve(std::size_t document, double tolerance, std::size_t max_iterations, Scratch& scratch) {
-    const std::span<const WordCount> entries = corpus_[document];
-    const auto size = static_cast<Eigen::Index>(entries.size());
-    const Eigen::Index rows = words_.rows();
-    scratch.by_word.resize(static_cast<std::size_t>(rows * size));
-    scratch.by_topic.resize(scratch.by_word.size());
-    scratch.totals.resize(entries.size());
-    scratch.sums.resize(static_cast<std::size_t>(rows));
-    scratch.logs.resize(scratch.sums.size());
-    for (Eigen::Index i = 0; i < size; ++i) {
-      const T* const column = &words_(0, entries.data()[i].word);
-      std::copy_n(column, rows, scratch.by_word.data() + i * rows);
-      for (Eigen::Index k = 0; k < topics_; ++k) scratch.by_topic.data()[i + k * size] = column[k];
+  /// Replaces a padded column of logs by weights of which the largest is one and none is zero. Returns the
+  /// largest log.
+  T to_weights(T* logs) const noexcept {
+    const T largest = *std::max_element(logs, logs + topics_);
+    for (T* at = logs; at < logs + topics_; at += P::width) {
+      const auto shifted = P::add(P::load(at), P::broadcast(-largest));
+      P::store(at, Eigen::internal::pexp(Eigen::internal::pmax(shifted, P::broadcast(-300))));
     }
+    std::fill(logs + topics_, logs + padded(topics_), 0);
+    return largest;
+  }
+
+  [[nodiscard]] const T* column_of(Index word) const noexcept { return words_.data() + word * rows_; }
+
+  /// Shares so many words out among the topics, while their columns are in the nearest cache.
+  template <std::size_t Words>
+  SEPSET_INLINE void assign(const WordCount* entries, const T* weights, T* ratios, T* sums) const noexcept {
+    const T* columns[Words];
+    typename P::Type packs[Words];
+    const std::size_t rows = rows_;
+    SEPSET_UNROLL
+    for (std::size_t i = 0; i < Words; ++i) {
+      columns[i] = column_of(entries[i].word);
+      packs[i] = P::broadcast(0);
+    }
+    for (std::size_t k = 0; k < rows; k += P::width) {
+      SEPSET_UNROLL
+      for (std::size_t i = 0; i < Words; ++i)
+        packs[i] = P::multiply_add(P::load(columns[i] + k), P::load(weights + k), packs[i]);
+    }
+    SEPSET_UNROLL
+    for (std::size_t i = 0; i < Words; ++i)
+      packs[i] = P::broadcast(ratios[i] = entries[i].count / P::add_lanes(packs[i]));
+    for (std::size_t k = 0; k < rows; k += P::width) {
+      auto sum = P::broadcast(0);
+      SEPSET_UNROLL
+      for (std::size_t i = 0; i < Words; ++i) sum = P::multiply_add(P::load(columns[i] + k), packs[i], sum);
+      P::store(sums + k, P::add(P::load(sums + k), sum));
+    }
+  }
+
+  void solve(std::size_t document, double tolerance, std::size_t max_iterations, T* scratch) {
+    const std::span<const WordCount> entries = corpus_[document];
+    T* const sums = scratch;
+    T* const logs = scratch + rows_;
+    T* const logged = scratch + 2 * rows_;  // The counts that the logs are of.
     T* const counts = &counts_(0, to_index(document));
-    T* const weights = &weights_(0, to_index(document));
+    T* const weights = weights_.data() + document * rows_;
     T* const ratios = ratios_.data() + corpus_.first_entry(document);
     std::fill_n(counts, topics_, prior_);
-    std::fill_n(weights, topics_, 1);
+    std::fill_n(logged, topics_, 0);
+    std::fill_n(weights, rows_, 1);
     for (std::size_t iteration = 1;; ++iteration) {
-      Loops::multiply_any(scratch.totals.data(), scratch.by_topic.data(), size, {weights, 1, 0}, size, topics_,
-                          1);
-      for (std::size_t i = 0; i < entries.size(); ++i) ratios[i] = entries[i].count / scratch.totals[i];
-      Loops::multiply_any(scratch.sums.data(), scratch.by_word.data(), rows, {ratios, 1, 0}, rows, size, 1);
+      std::fill_n(sums, rows_, 0);
+      std::size_t i = 0;
+      for (; i + 6 <= entries.size(); i += 6) assign<6>(&entries[i], weights, ratios + i, sums);
+      for (; i < entries.size(); ++i) assign<1>(&entries[i], weights, ratios + i, sums);
       double change = 0;
       for (Eigen::Index k = 0; k < topics_; ++k) {
-        const T count = prior_ + weights[k] * scratch.sums.data()[k];
-        change += std::abs(count - counts[k]);
-        // Most topics of a document soon sit at the prior, and keep their log.
-        if (iteration == 1 || count != counts[k]) scratch.logs.data()[k] = learning::digamma(count);
-        counts[k] = count;
+        const T count = prior_ + weights[k] * sums[k];
+        change += std::abs(count - std::exchange(counts[k], count));
+        // Most topics of a document soon sit near the prior, and keep their log. The bound holds for any
+        // weights.
+        if (std::abs(count - logged[k]) > 1e-7 * count) logs[k] = learning::digamma(logged[k] = count);
       }
       if (change < tolerance * static_cast<double>(topics_) || iteration >= max_iterations) break;
-      std::copy_n(scratch.logs.data(), topics_, weights);
-      to_weights(weights, topics_);
+      std::copy_n(logs, topics_, weights);
+      to_weights(weights);
     }
-    bounds_[document] = bound_of(entries, scratch.totals, counts, weights);
+    bounds_[document] = bound_of(entries, ratios, counts, weights);
   }
 
   /// The counts are the best for the words' assignments, so their expected logs cancel.
-  double bound_of(std::span<const WordCount> entries, const std::vector<T>& totals, const T* counts,
+  double bound_of(std::span<const WordCount> entries, const T* ratios, const T* counts,
                   const T* weights) const {
     double sum = 0;
     double total = 0;
     const double of_prior = learning::log_gamma(prior_);
     for (std::size_t i = 0; i < entries.size(); ++i)
-      sum += entries[i].count * (std::log(totals[i]) + shifts_[entries[i].word]);
+      sum += entries[i].count * (std::log(entries[i].count / ratios[i]) + shifts_[entries[i].word]);
     for (Eigen::Index k = 0; k < topics_; ++k) {
       sum += learning::log_gamma(counts[k]) - of_prior - (counts[k] - prior_) * std::log(weights[k]);
       total += counts[k];
@@ -149,10 +176,12 @@ class Documents {
   const Corpus& corpus_;
   Eigen::Index topics_;
   double prior_;
-  RealMatrix<T> words_;  // Each word's weights, over exp of its shift.
+  std::size_t rows_;
+  std::vector<bool> is_used_;
+  detail::Buffer<T> words_;  // Each word's weights, over exp of its shift.
   std::vector<T> shifts_;
   RealMatrix<T> counts_;
-  RealMatrix<T> weights_;
+  detail::Buffer<T> weights_;
   std::vector<T> ratios_;  // For each entry of the corpus, its count over its total weight.
   std::vector<T> bounds_;
 };

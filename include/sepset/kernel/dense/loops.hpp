@@ -44,6 +44,15 @@ struct DenseLoops {
     for (; i < size; ++i) out[i] += scale * a[i];
   }
 
+  /// out = scale * a, where they do not overlap.
+  SEPSET_INLINE static void set_scaled(T* out, const T* a, T scale, Size size) noexcept {
+    for (Size i = 0; i < size && size < width; ++i) out[i] = scale * a[i];
+    for (Size i = 0; i < size && size >= width; i += width) {
+      const Size at = std::min(i, size - width);
+      P::store(out + at, P::multiply(P::load(a + at), P::broadcast(scale)));
+    }
+  }
+
   /// A matrix whose entry (i, j) is at `data[i * down + j * across]`.
   struct Strided {
     const T* data;
@@ -85,31 +94,43 @@ struct DenseLoops {
   }
 
  private:
-  /// The last tile overlaps the one before, so no size needs a scalar tail.
+  /// Taller tiles need fewer loads, where there are registers for them.
   template <typename Q, Size Columns>
   SEPSET_INLINE static void panel(T* out, const T* a, Size stride, Strided b, Size rows, Size inner) noexcept {
     constexpr auto lanes = static_cast<Size>(Q::width);
-    for (Size i = 0; i < rows; i += 2 * lanes) {
-      const Size upper = std::min(i, rows - lanes);
-      const Size lower = std::min(i + lanes, rows - lanes);
-      typename Q::Type sums[2][Columns];
+    Size i = 0;
+    if constexpr (Q::width == P::width && (Columns == 1 || sizeof(typename Q::Type) == 64)) {
+      for (; rows - i > 3 * lanes; i += 4 * lanes) tile<Q, 4, Columns>(out, a, stride, b, i, rows, inner);
+    }
+    for (; i < rows; i += 2 * lanes) tile<Q, 2, Columns>(out, a, stride, b, i, rows, inner);
+  }
+
+  /// The last packs overlap those before, so no size needs a scalar tail.
+  template <typename Q, Size Packs, Size Columns>
+  SEPSET_INLINE static void tile(T* out, const T* a, Size stride, Strided b, Size first, Size rows,
+                                 Size inner) noexcept {
+    constexpr auto lanes = static_cast<Size>(Q::width);
+    Size starts[Packs];
+    typename Q::Type sums[Packs][Columns];
+    SEPSET_UNROLL
+    for (Size i = 0; i < Packs; ++i) {
+      starts[i] = std::min(first + i * lanes, rows - lanes);
       SEPSET_UNROLL
-      for (Size j = 0; j < Columns; ++j) sums[0][j] = sums[1][j] = Q::broadcast(0);
-      for (Size k = 0; k < inner; ++k) {
-        const auto first = Q::load(a + upper + k * stride);
-        const auto second = Q::load(a + lower + k * stride);
+      for (Size j = 0; j < Columns; ++j) sums[i][j] = Q::broadcast(0);
+    }
+    for (Size k = 0; k < inner; ++k) {
+      SEPSET_UNROLL
+      for (Size i = 0; i < Packs; ++i) {
+        const auto pack = Q::load(a + starts[i] + k * stride);
         SEPSET_UNROLL
-        for (Size j = 0; j < Columns; ++j) {
-          const auto factor = Q::broadcast(b.data[k * b.down + j * b.across]);
-          sums[0][j] = Q::multiply_add(first, factor, sums[0][j]);
-          sums[1][j] = Q::multiply_add(second, factor, sums[1][j]);
-        }
+        for (Size j = 0; j < Columns; ++j)
+          sums[i][j] = Q::multiply_add(pack, Q::broadcast(b.data[k * b.down + j * b.across]), sums[i][j]);
       }
+    }
+    SEPSET_UNROLL
+    for (Size j = 0; j < Columns; ++j) {
       SEPSET_UNROLL
-      for (Size j = 0; j < Columns; ++j) {
-        Q::store(out + upper + j * rows, sums[0][j]);
-        Q::store(out + lower + j * rows, sums[1][j]);
-      }
+      for (Size i = 0; i < Packs; ++i) Q::store(out + starts[i] + j * rows, sums[i][j]);
     }
   }
 };
