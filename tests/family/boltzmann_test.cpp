@@ -1,6 +1,6 @@
 #include <sepset/family/boltzmann_field.hpp>
 #include <sepset/family/deep_belief_network.hpp>
-#include <sepset/io/boltzmann_records.hpp>
+#include <sepset/io/sepset_boltzmann.hpp>
 
 #include "support/testing.hpp"
 

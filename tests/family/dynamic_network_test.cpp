@@ -1,6 +1,6 @@
 #include <sepset/family/dynamic_filter.hpp>
 #include <sepset/family/dynamic_learning.hpp>
-#include <sepset/io/dynamic_network_records.hpp>
+#include <sepset/io/sepset_dynamic_network.hpp>
 
 #include "support/testing.hpp"
 

@@ -1,6 +1,6 @@
 #include <numbers>
 #include <sepset/family/lda.hpp>
-#include <sepset/io/topic_records.hpp>
+#include <sepset/io/sepset_topics.hpp>
 
 #include "support/testing.hpp"
 

@@ -1,8 +1,8 @@
 #include <array>
 #include <sepset/family/kalman_filter.hpp>
 #include <sepset/family/state_space_learning.hpp>
-#include <sepset/infer/junction_tree.hpp>
-#include <sepset/io/state_space_records.hpp>
+#include <sepset/infer/gaussian_exact.hpp>
+#include <sepset/io/sepset_state_space.hpp>
 
 #include "support/files.hpp"
 #include "support/testing.hpp"
@@ -37,8 +37,9 @@ SizedAtRunTime random_state_space(Eigen::Index n, Eigen::Index m) {
 }
 
 /// The joint Gaussian of all states and observations, conditioned on one number at a time.
-template <typename Real = long double>
 struct DenseJoint {
+  using Real = long double;
+
   Eigen::Index n, width, size;
   std::vector<Real> means, covariances;
   double log_likelihood = 0;
@@ -91,7 +92,7 @@ struct DenseJoint {
 };
 
 void check_against_joint(const SizedAtRunTime& model, const RealMatrix<>& rows) {
-  DenseJoint<> joint{model, rows};
+  DenseJoint joint{model, rows};
   const auto states = smooth(model, rows);
   KalmanFilter filter{model};
   double worst = 0;

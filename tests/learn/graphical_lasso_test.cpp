@@ -61,7 +61,7 @@ TEST_CASE("The graphical lasso meets the conditions of its optimum", "[latent]")
   // Variances from 1e-4 to 1e4, from too few rows.
   RealMatrix<> rows(8, 20);
   for (Eigen::Index i = 0; i < rows.size(); ++i) rows(i) = random.normal() * std::pow(10, i / 8 % 5 - 2);
-  CHECK(lasso_violation(rows, GraphicalLasso{0.01, {.tolerance = 1e-7}}.from_rows(rows), 0.01) < 1e-3);
+  CHECK(lasso_violation(rows, GraphicalLasso{0.01, {.tolerance = 1e-9}}.from_rows(rows), 0.01) < 1e-3);
 }
 
 TEST_CASE("The graphical lasso shrinks a pair's covariance by its penalty", "[latent]") {
