@@ -78,6 +78,9 @@ TEST_CASE("The dynamic filter equals enumeration of the unrolled network", "[lat
   filter.step({chains.level.is(1)});
   CHECK(filter.log_evidence() ==
         Near{std::log(0.35 * (0.9 * 0.2 + 0.1 * 0.6) + 0.03 * (0.25 * 0.2 + 0.75 * 0.6))});
+  DynamicFilter independent{DynamicBayesianNetwork{chains.slice}};
+  for (int t = 0; t < 2; ++t) independent.step({chains.mode.is(1)});
+  CHECK(independent.log_evidence() == Near{2 * std::log(0.3)});
   CHECK_REFUSED(DynamicFilter(dbn, {.memory_limit = 100}), OverBudget, "belief over the 2 variables");
 }
 

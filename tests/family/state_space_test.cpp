@@ -305,6 +305,8 @@ TEST_CASE("State-space models round-trip, and refuse bad input", "[latent]") {
   CHECK_REFUSED(KalmanFilter{model}.step(1.0), InvalidArgument, "2 components");
   CHECK_REFUSED(smooth(model, RealMatrix<>(0, 2)).mean(0), InvalidArgument, "none at index 0");
   CHECK_REFUSED(fit(model, RealMatrix<>(0, 2)), InvalidArgument, "no steps");
+  model.transition(0, 0) = 1e200;
+  CHECK_REFUSED(smooth(model, RealMatrix<>{{NAN, NAN}, {NAN, NAN}}), InvalidModel, "overflows at step 1");
   model.process_noise = RealMatrix<>{{1, 2}, {2, 1}};
   CHECK_REFUSED(KalmanFilter{model}, InvalidModel, "process_noise is not positive semidefinite");
   model.transition(1, 0) = NAN;

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "sepset/family/state_space_model.hpp"
+#include "sepset/kernel/dense/projection.hpp"
 
 namespace sepset::kalman {
 
@@ -117,6 +118,11 @@ class Recursion {
     return {work_.data() + skipped / sizeof(T), work_.rows(), 2 * n()};
   }
 
+  SEPSET_INLINE void require_finite(double variance) const {
+    if (!std::isfinite(variance))
+      detail::fail<InvalidModel>({"the variance of the state overflows at step ", steps_});
+  }
+
   SEPSET_NOINLINE void advance_factors(bool is_same) {
     if (!is_same) decorrelate();
     for (Size j = 0; j < n() && is_same; ++j) {
@@ -128,8 +134,7 @@ class Recursion {
     double product = 1;  // One logarithm serves many components.
     for (Size i = 0; i < m(); ++i) {
       const double variance = seen_(i) == 0 ? 0 : observe(i);
-      if (!std::isfinite(variance))
-        detail::fail<InvalidModel>({"the variance of the state overflows at step ", steps_});
+      require_finite(variance);
       if (variance == 0) continue;
       if (product < 1e-10 || product > 1e10) log_scale_ -= 0.5 * std::log(std::exchange(product, 1));
       product *= variance;
@@ -155,7 +160,7 @@ class Recursion {
   }
 
   /// Orthogonalises the rows of [transition L, the noise's L] under their variances.
-  void predict() noexcept {
+  void predict() {
     Work work = aligned_work();
     const Size height = work.rows();
     using Columns = Eigen::Map<const RealMatrix<T, fixed, fixed>, 0, Eigen::OuterStride<>>;
@@ -178,61 +183,24 @@ class Recursion {
   }
 
   /// The noise's columns after the kth are still zero in this row.
-  SEPSET_INLINE void eliminate(Size k) noexcept {
+  SEPSET_INLINE void eliminate(Size k) {
     const Size columns = n() + k + 1;
     Work work = aligned_work();
-    const Size height = work.rows();
     T variance = 0;
     for (Size j = 0; j < columns; ++j) {
       const T entry = pivot_(j) = work(k, j);
       variance += entry * (weighted_(j) = weights_(j) * entry);
     }
+    require_finite(variance);
     // What is left of a row that the earlier ones explain is rounding.
     T explained = 0;
     for (Size j = 0; j < k; ++j) explained += factor_(k, j) * factor_(k, j) * variances_(j);
     const bool is_zero = variance <= std::max(least, 64 * epsilon * epsilon * explained);
     variances_(k) = is_zero ? 0 : variance;
-    const T inverse = is_zero ? 0 : -1 / variance;
-    Size row = k / lanes * lanes;
-    for (; row + 4 * lanes <= height; row += 4 * lanes)
-      project<4>(&work(row, 0), columns, inverse, &factor_(row, k));
-    for (; row + 2 * lanes <= height; row += 2 * lanes)
-      project<2>(&work(row, 0), columns, inverse, &factor_(row, k));
-    if (row < height) project<1>(&work(row, 0), columns, inverse, &factor_(row, k));
+    const kernel::Projection<T, P> projection{pivot_.data(), weighted_.data(), is_zero ? 0 : -1 / variance,
+                                              columns, work.rows()};
+    projection.apply(work.data(), &factor_(0, k), k / lanes * lanes);
     for (Size i = k / lanes * lanes; i <= k; ++i) factor_(i, k) = i == k ? 1 : 0;
-  }
-
-  /// Takes the pivot's direction out of so many packs of rows.
-  template <Size Packs>
-  SEPSET_INLINE void project(T* rows, Size columns, T inverse, T* slopes) const noexcept {
-    const Size height = work_.rows();
-    const T* const weighted = weighted_.data();
-    const T* const pivot = pivot_.data();
-    typename P::Type even[Packs];
-    typename P::Type odd[Packs];
-    const auto add = [&](auto& sums, Size j) {
-      SEPSET_UNROLL
-      for (Size i = 0; i < Packs; ++i)
-        sums[i] = P::multiply_add(P::load(rows + j * height + i * lanes), P::broadcast(weighted[j]), sums[i]);
-    };
-    SEPSET_UNROLL
-    for (Size i = 0; i < Packs; ++i) even[i] = odd[i] = P::broadcast(0);
-    if (columns % 2 == 1) add(even, 0);
-    for (Size j = columns % 2; j < columns; j += 2) {
-      add(even, j);
-      add(odd, j + 1);
-    }
-    SEPSET_UNROLL
-    for (Size i = 0; i < Packs; ++i) {
-      even[i] = P::multiply(P::add(even[i], odd[i]), P::broadcast(inverse));
-      P::store(slopes + i * lanes, P::multiply(even[i], P::broadcast(-1)));
-    }
-    for (Size j = 0; j < columns; ++j, rows += height) {
-      const auto entry = P::broadcast(pivot[j]);
-      SEPSET_UNROLL
-      for (Size i = 0; i < Packs; ++i)
-        P::store(rows + i * lanes, P::multiply_add(even[i], entry, P::load(rows + i * lanes)));
-    }
   }
 
   /// A component's row times a column that is zero above `first`. Rows are padded with zeros to whole packs.
