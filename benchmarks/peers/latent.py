@@ -55,7 +55,7 @@ def report(work, peer, seconds, task, matrices, check):
     results = [ours(binary, task, *matrices) for binary in BINARIES]
     agreement = [check(answer) for _, answer in results][0]
     cells = " | ".join(f"{1000 * own:.4g} ({seconds / own:.1f}x)" for own, _ in results)
-    print(f"| {work} | {peer} | {1000 * seconds:.4g} | {cells} | {agreement} |", flush=True)
+    print(f"| {work} | {peer} | {1000 * seconds:.1f} | {cells} | {agreement} |", flush=True)
 
 
 def kalman():
