@@ -5,9 +5,12 @@
 #include <deque>
 #include <numeric>
 #include <span>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "sepset/core/progress.hpp"
+#include "sepset/kernel/rows.hpp"
 
 namespace sepset {
 
@@ -42,6 +45,7 @@ namespace learning {
 template <typename Loss>
 class Lbfgs {
   using Vector = std::vector<double>;
+  using Number = std::invoke_result_t<const Loss&, std::span<const double>, std::span<double>>;
 
  public:
   /// The weights before `first_penalised` have no penalty.
@@ -49,23 +53,25 @@ class Lbfgs {
       : loss_(loss), options_(options), first_penalised_(first_penalised) {}
 
   DescentReport minimise(Vector& weights) {
-    Point point = evaluate(std::move(weights));
+    point_.weights = std::move(weights);
+    evaluate(point_);
     DescentReport report;
     while (true) {
-      const Vector slope = steepest_slope(point);
-      double largest = 0;
-      for (const double entry : slope) largest = std::max(largest, std::abs(entry));
+      const double largest = find_slope();
       report.converged = largest <= options_.tolerance;
       if (report.iterations > 0 && !detail::goes_on(options_.progress, report.iterations, largest)) break;
       if (report.converged || report.iterations == options_.max_iterations) break;
       ++report.iterations;
-      if (step(point, slope)) continue;
+      if (step()) continue;
       if (history_.empty()) break;
       history_.clear();
     }
-    weights = std::move(point.weights);
+    weights = std::move(point_.weights);
     return report;
   }
+
+  /// The loss with its penalties at the present weights, also during a call of `progress`.
+  [[nodiscard]] double value() const noexcept { return point_.value; }
 
  private:
   struct Point {
@@ -76,82 +82,99 @@ class Lbfgs {
   struct Change {
     Vector weights;
     Vector gradient;
-    double product;
+    double product = 0;
   };
 
-  static double dot(const Vector& a, const Vector& b) noexcept {
-    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-  }
-  static void add_scaled(Vector& sum, double scale, const Vector& term) noexcept {
-    for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += scale * term[i];
+  /// out = keep a + scale b, and returns out . other. With many weights a pass costs its memory traffic, so the
+  /// two share one.
+  static double blend(Vector& out, double keep, const Vector& a, double scale, const Vector& b,
+                      const Vector& other) noexcept {
+    out.resize(a.size());
+    return kernel::CaseRows<Number>::blend(out.data(), keep, a.data(), scale, b.data(), other.data(), a.size());
   }
   [[nodiscard]] double l1(std::size_t i) const noexcept { return i < first_penalised_ ? 0 : options_.l1; }
 
-  Point evaluate(Vector weights) const {
-    Point point{std::move(weights), {}};
-    point.gradient.resize(point.weights.size());
+  void evaluate(Point& point) const {
+    point.gradient.assign(point.weights.size(), 0);
     point.value = loss_(std::span<const double>{point.weights}, std::span<double>{point.gradient});
+    double penalty = 0;
+    const double lasso = options_.l1;
+    const double ridge = options_.l2;
     for (std::size_t i = first_penalised_; i < point.weights.size(); ++i) {
-      point.value +=
-          options_.l1 * std::abs(point.weights[i]) + options_.l2 * point.weights[i] * point.weights[i] / 2;
-      point.gradient[i] += options_.l2 * point.weights[i];
+      penalty += lasso * std::abs(point.weights[i]) + ridge * point.weights[i] * point.weights[i] / 2;
+      point.gradient[i] += ridge * point.weights[i];
     }
-    return point;
+    point.value += penalty;
   }
 
-  /// The subgradient nearest to zero.
-  [[nodiscard]] Vector steepest_slope(const Point& point) const {
-    Vector slope = point.gradient;
-    for (std::size_t i = 0; i < slope.size(); ++i)
-      slope[i] +=
-          point.weights[i] != 0 ? std::copysign(l1(i), point.weights[i]) : -std::clamp(slope[i], -l1(i), l1(i));
-    return slope;
+  /// The subgradient nearest to zero. Returns its largest magnitude.
+  double find_slope() {
+    slope_ = point_.gradient;
+    for (std::size_t i = 0; i < slope_.size() && options_.l1 > 0; ++i) {
+      const double weight = point_.weights[i];
+      slope_[i] += weight != 0 ? std::copysign(l1(i), weight) : -std::clamp(slope_[i], -l1(i), l1(i));
+    }
+    double largest = 0;
+    for (const double entry : slope_) largest = std::max(largest, std::abs(entry));
+    return largest;
   }
 
-  [[nodiscard]] Vector ascent_direction(const Vector& slope) const {
-    Vector direction = slope;
-    Vector shares(history_.size());
-    for (std::size_t i = history_.size(); i-- > 0;)
-      add_scaled(direction, -(shares[i] = dot(history_[i].weights, direction) / history_[i].product),
-                 history_[i].gradient);
-    const double scale =
-        history_.empty() ? 1 / std::max(1.0, std::sqrt(dot(slope, slope)))
-                         : history_.back().product / dot(history_.back().gradient, history_.back().gradient);
-    for (double& entry : direction) entry *= scale;
-    for (std::size_t i = 0; i < history_.size(); ++i)
-      add_scaled(direction, shares[i] - dot(history_[i].gradient, direction) / history_[i].product,
-                 history_[i].weights);
-    return direction;
+  /// The two-loop recursion. Each pass also takes the product that the next one needs.
+  void find_ascent() {
+    const std::size_t count = history_.size();
+    double product = blend(direction_, 1, slope_, 0, slope_, count == 0 ? slope_ : history_.back().weights);
+    if (count == 0) blend(direction_, 1 / std::max(1.0, std::sqrt(product)), slope_, 0, slope_, slope_);
+    Vector shares(count);
+    for (std::size_t i = count; i-- > 0;) {
+      const double scale = i == 0 ? latest_scale_ : 1;
+      shares[i] = product / history_[i].product;
+      product = blend(direction_, scale, direction_, -scale * shares[i], history_[i].gradient,
+                      i == 0 ? history_[0].gradient : history_[i - 1].weights);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      product = blend(direction_, 1, direction_, shares[i] - product / history_[i].product, history_[i].weights,
+                      i + 1 < count ? history_[i + 1].gradient : direction_);
+    }
   }
 
   /// A backtracking line search, in which no penalised weight crosses zero. Says whether it gained.
-  bool step(Point& point, const Vector& slope) {
-    const Vector direction = ascent_direction(slope);
+  bool step() {
+    find_ascent();
     for (int halvings = 0; halvings < 30; ++halvings) {
-      Change change{point.weights, {}, 0};
-      add_scaled(change.weights, -std::ldexp(1.0, -halvings), direction);
-      for (std::size_t i = 0; i < slope.size(); ++i) {
-        if (l1(i) > 0 && change.weights[i] * (point.weights[i] != 0 ? point.weights[i] : -slope[i]) <= 0)
-          change.weights[i] = 0;
+      blend(next_.weights, 1, point_.weights, -std::ldexp(1.0, -halvings), direction_, direction_);
+      for (std::size_t i = first_penalised_; i < slope_.size() && options_.l1 > 0; ++i) {
+        if (next_.weights[i] * (point_.weights[i] != 0 ? point_.weights[i] : -slope_[i]) <= 0)
+          next_.weights[i] = 0;
       }
-      Point next = evaluate(change.weights);
-      add_scaled(change.weights, -1, point.weights);
-      if (!(next.value < point.value + 1e-4 * std::min(0.0, dot(slope, change.weights)))) continue;
-      change.gradient = next.gradient;
-      add_scaled(change.gradient, -1, point.gradient);
-      change.product = dot(change.weights, change.gradient);
-      if (change.product > 0) history_.push_back(std::move(change));
-      if (history_.size() > 10) history_.pop_front();
-      point = std::move(next);
+      evaluate(next_);
+      const double expected = blend(spare_.weights, 1, next_.weights, -1, point_.weights, slope_);
+      if (!(next_.value < point_.value + 1e-4 * std::min(0.0, expected))) continue;
+      remember();
+      std::swap(point_, next_);
       return true;
     }
     return false;
   }
 
+  /// Keeps the change from `point_` to `next_`, and takes the oldest one's storage for the next.
+  void remember() {
+    spare_.product = blend(spare_.gradient, 1, next_.gradient, -1, point_.gradient, spare_.weights);
+    if (!(spare_.product > 0)) return;
+    latest_scale_ = spare_.product / blend(direction_, 1, spare_.gradient, 0, spare_.gradient, spare_.gradient);
+    history_.push_back(std::exchange(spare_, {}));
+    if (history_.size() <= 10) return;
+    spare_ = std::move(history_.front());
+    history_.pop_front();
+  }
+
   const Loss& loss_;
   const LogLinearOptions& options_;
   std::size_t first_penalised_;
+  Point point_, next_;
+  Vector slope_, direction_;
   std::deque<Change> history_;
+  Change spare_;
+  double latest_scale_ = 1;
 };
 
 /// Turns logs into probabilities, and returns the log of their sum.

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <map>
+#include <vector>
+
+#include "sepset/core/buffer.hpp"
+#include "sepset/family/chain/links.hpp"
+
+namespace sepset {
+
+/// A state for each step of a chain.
+struct StatePath {
+  std::vector<State> states;
+  /// The log of the product of the potentials: for a hidden Markov model, log P(states, observations).
+  double log_value = 0;
+};
+
+namespace sequence {
+
+/// Viterbi's least energies for every step and state. The best path is a traceback, and each further one departs
+/// from an earlier path at one step and is a traceback from there.
+template <std::floating_point T = double>
+class BestPaths {
+ public:
+  /// Throws `ImpossibleEvidence` if no path has positive weight.
+  BestPaths(const Links<T>& links, const Steps& steps) : links_(links), size_(steps.size), free_(links.width) {
+    least_.make_room(size_ * links.width);
+    kernel::Rows<T> prior = links.start_energies;
+    for (std::size_t first = 0; first < size_; first += block_steps) {
+      // Sums near zero keep the digits that tell paths apart.
+      const T shift = *std::min_element(prior.begin(), prior.end());
+      for (T& energy : prior) energy -= shift;
+      offset_ += shift;
+      const std::size_t count = std::min(block_steps, size_ - first);
+      T* const rows = least_.data() + first * links.width;
+      steps.energies(first, count, rows);
+      kernel::with_steps(links.width, [&](auto loops) {
+        loops.minimise(links.shape(count), links.energies.data(), prior.data(), rows);
+      });
+      if (*std::min_element(prior.begin(), prior.end()) < HUGE_VAL) continue;
+      while (*std::min_element(row(first), row(first) + links.states) < HUGE_VAL && first + 1 < size_) ++first;
+      detail::fail<ImpossibleEvidence>({"the sequence has probability zero from step ", first, " on"});
+    }
+  }
+
+  /// The `count` best, or all that are possible, in order. Each costs steps x states.
+  [[nodiscard]] std::vector<StatePath> first(std::size_t count) const {
+    std::vector<StatePath> paths;
+    if (count == 0) return paths;
+    StatePath& best = paths.emplace_back(StatePath{std::vector<State>(size_)});
+    trace(best.states, size_);
+    if (size_ > 0) best.log_value = static_cast<T>(-offset_ - row(size_ - 1)[best.states.back()]);
+    std::multimap<T, Departure> waiting;
+    for (std::size_t end = size_; paths.size() < count;) {
+      add_departures(paths, end, count - paths.size(), waiting);
+      if (waiting.empty()) break;
+      const auto [energy, departure] = *waiting.begin();
+      waiting.erase(waiting.begin());
+      StatePath path{paths[departure.path].states, -energy};
+      path.states[end = departure.step] = departure.state;
+      trace(path.states, end);
+      paths.push_back(std::move(path));
+    }
+    return paths;
+  }
+
+ private:
+  struct Departure {
+    std::size_t path;
+    std::size_t step;
+    State state;
+  };
+
+  [[nodiscard]] const T* row(std::size_t step) const noexcept { return least_.data() + step * links_.width; }
+
+  /// The energies of going from each state at this step to the path's next.
+  [[nodiscard]] const T* onward(const std::vector<State>& states, std::size_t step) const noexcept {
+    return step + 1 == size_ ? free_.data() : &links_.reversed_energies[states[step + 1] * links_.width];
+  }
+
+  /// Chooses the states before `end`.
+  void trace(std::vector<State>& states, std::size_t end) const {
+    if (end == 0) return;
+    kernel::with_steps(links_.width, [&](auto loops) {
+      const T* next = onward(states, end - 1);
+      for (std::size_t step = end; step-- > 0;) {
+        const State best = states[step] = loops.least_sum(links_.shape(1), row(step), next);
+        next = &links_.reversed_energies[best * links_.width];
+      }
+    });
+  }
+
+  /// Those of the latest path before `end`. Only the `room` best can still be needed.
+  void add_departures(const std::vector<StatePath>& paths, std::size_t end, std::size_t room,
+                      std::multimap<T, Departure>& waiting) const {
+    const StatePath& path = paths.back();
+    for (std::size_t step = 0; step < end; ++step) {
+      const T* const next = onward(path.states, step);
+      const State own = path.states[step];
+      for (State state = 0; state < links_.states; ++state) {
+        const T energy = ((row(step)[state] + next[state]) - (row(step)[own] + next[own])) - path.log_value;
+        if (state == own || energy >= (waiting.size() < room ? HUGE_VAL : waiting.rbegin()->first)) continue;
+        waiting.emplace(energy, Departure{paths.size() - 1, step, state});
+        if (waiting.size() > room) waiting.erase(std::prev(waiting.end()));
+      }
+    }
+  }
+
+  const Links<T>& links_;
+  std::size_t size_;
+  std::vector<T> free_;
+  detail::Buffer<T> least_;
+  long double offset_ = 0;
+};
+
+}  // namespace sequence
+}  // namespace sepset

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+#include "sepset/core/progress.hpp"
+#include "sepset/core/random.hpp"
+#include "sepset/family/chain/partial_sums.hpp"
+
+namespace sepset {
+
+struct HiddenStateReport {
+  /// Over all restarts.
+  std::size_t iterations = 0;
+  bool converged = false;
+  /// The log-likelihood before the last update.
+  double objective = -HUGE_VAL;
+};
+
+/// For EM on hidden Markov models and mixtures.
+struct HiddenStateOptions {
+  /// Converged means that an iteration changed the log-likelihood by less than this for each observation.
+  double tolerance = 1e-6;
+  std::size_t max_iterations = 500;
+  /// Further runs from random starts. The one with the highest log-likelihood is kept.
+  unsigned restarts = 0;
+  std::uint64_t seed = 0;
+  /// Zero means all. The result does not depend on it.
+  unsigned threads = 0;
+  /// Its value is the log-likelihood.
+  ProgressCallback progress{};
+  HiddenStateReport* report = nullptr;
+};
+
+namespace sequence {
+
+/// Enough parts to share out, but none so small that its sums cost more than its observations.
+[[nodiscard]] inline std::size_t part_count(std::size_t observations) noexcept {
+  return std::bit_floor(std::clamp<std::size_t>(observations / 2048, 1, 32));
+}
+
+/// EM with restarts. `expect(model)` returns the statistics and then the log-likelihood; the model has
+/// `maximise(statistics)` and `randomise(data, random)`. `weight` is the number of observations.
+template <typename Model, typename Data, typename Expect>
+[[nodiscard]] Model run_em(const Model& start, bool starts_at_random, std::span<const Data> data, double weight,
+                           const HiddenStateOptions& options, const Expect& expect) {
+  detail::require_option(options.tolerance >= 0, "tolerance", "at least zero", options.tolerance);
+  if (!(weight > 0)) detail::fail<InvalidArgument>({"a model cannot be fitted to no observations"});
+  Model best = start;
+  HiddenStateReport report;
+  bool goes = true;
+  for (std::uint64_t run = 0; run <= options.restarts && goes; ++run) {
+    Model model = start;
+    RandomStream random = RandomStream{options.seed}.substream(run);
+    if (run > 0 || starts_at_random) model.randomise(data, random);
+    HiddenStateReport own;
+    for (; own.iterations < options.max_iterations && !own.converged && goes; ++own.iterations) {
+      const std::span<const double> sums = expect(model);
+      own.converged = std::abs(sums.back() - own.objective) < options.tolerance * weight;
+      own.objective = sums.back();
+      model.maximise(sums.first(sums.size() - 1));
+      goes = detail::goes_on(options.progress, ++report.iterations, own.objective);
+    }
+    if (run > 0 && own.objective <= report.objective) continue;
+    best = std::move(model);
+    report = {report.iterations, own.converged, own.objective};
+  }
+  if (options.report != nullptr) *options.report = report;
+  return best;
+}
+
+}  // namespace sequence
+}  // namespace sepset

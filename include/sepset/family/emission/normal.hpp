@@ -1,0 +1,217 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "sepset/core/matrix.hpp"
+#include "sepset/family/emission.hpp"
+
+namespace sepset::sequence {
+
+/// A block of observations in padded columns. Those with a NaN are listed, and are zero in the columns.
+template <std::floating_point T = double>
+struct Points {
+  Points(const RealMatrix<T>& data, const EmissionBlock& block)
+      : length(kernel::padded_length(block.count)),
+        columns(static_cast<std::size_t>(data.cols()) * length),
+        source(data.data() + block.first),
+        source_stride(static_cast<std::size_t>(data.rows())) {
+    const auto size = static_cast<std::size_t>(data.cols());
+    for (std::size_t d = 0; d < size; ++d) std::copy_n(source + d * source_stride, block.count, column(d));
+    if (!std::isnan(kernel::CaseRows<T>::sum(columns.data(), columns.size()))) return;
+    for (std::size_t i = 0; i < block.count; ++i) {
+      std::size_t missing = 0;
+      for (std::size_t d = 0; d < size; ++d) missing += std::isnan(at(i, d)) ? 1U : 0U;
+      if (missing > 0) (missing == size ? absent : partial).push_back(i);
+      for (std::size_t d = 0; d < size && missing > 0; ++d) column(d)[i] = 0;
+    }
+  }
+
+  [[nodiscard]] T* column(std::size_t dimension) noexcept { return &columns[dimension * length]; }
+  [[nodiscard]] T at(std::size_t i, std::size_t dimension) const noexcept {
+    return source[dimension * source_stride + i];
+  }
+
+  std::size_t length;
+  kernel::Rows<T> columns;
+  const T* source;
+  std::size_t source_stride;
+  std::vector<std::size_t> partial, absent;
+  kernel::Rows<T> scratch;
+  std::vector<T> deviation, spread;  // Of one partial observation, given its known cells.
+};
+
+/// One Gaussian. Its statistics are a weight and the sums of deviations from the present mean and of their
+/// products, so a large offset cancels before anything is squared.
+template <std::floating_point T = double>
+class Normal {
+  using Loops = kernel::CaseRows<T>;
+
+ public:
+  std::vector<T> mean;
+  /// The variances, or the covariances by rows. In one dimension both are the same.
+  std::vector<T> spread;
+
+  [[nodiscard]] std::size_t size() const noexcept { return mean.size(); }
+  [[nodiscard]] bool is_full() const noexcept { return spread.size() > size(); }
+  [[nodiscard]] std::size_t diagonal(std::size_t d) const noexcept { return is_full() ? d * (size() + 1) : d; }
+  [[nodiscard]] std::size_t statistic_count() const noexcept { return 1 + size() + spread.size(); }
+
+  /// Cholesky's factorisation, which must follow any edit. With `floors` it raises each variance until the part
+  /// that earlier dimensions do not explain reaches its floor. Returns the first dimension at which that part
+  /// is not positive and finite, or `size()`.
+  std::size_t factorise(std::span<const T> floors = {}) {
+    root_.assign(spread.size(), 0);
+    whitener_.assign(spread.size(), 0);
+    log_constant_ = -static_cast<T>(size()) * log_two_pi / 2;
+    for (std::size_t d = 0; d < size(); ++d) {
+      const T explained = is_full() ? solve_row(d) : 0;
+      T& variance = spread[diagonal(d)];
+      if (!floors.empty()) variance = std::max(variance, explained + std::max(floors[d], 1e-10 * explained));
+      if (!(variance > explained && variance < HUGE_VAL)) return d;
+      const T pivot = root_[diagonal(d)] = std::sqrt(variance - explained);
+      log_constant_ -= std::log(pivot);
+      whitener_[diagonal(d)] = 1 / pivot;
+      for (std::size_t c = 0; c < d && is_full(); ++c) {
+        for (std::size_t k = c; k < d; ++k)
+          whitener_[d * size() + c] -= root_[d * size() + k] * whitener_[k * size() + c] / pivot;
+      }
+    }
+    return size();
+  }
+
+  void log_densities(Points<T>& points, T* out) const {
+    const std::size_t length = points.length;
+    const T root_half = std::sqrt(T{0.5});
+    std::fill_n(out, length, log_constant_);
+    T* const row = prepare(points);
+    for (std::size_t d = 0; d < size(); ++d) {
+      if (is_full()) {
+        kernel::combine<SumProduct, sizeof(T)>(row, {&whitener_[d * size()], 1, d + 1, row + 2 * length, length},
+                                               length);
+        Loops::subtract_squares(out, row, 0, root_half, length);
+      } else {
+        Loops::subtract_squares(out, points.column(d), mean[d], whitener_[d] * root_half, length);
+      }
+    }
+    for (const std::size_t i : points.absent) out[i] = 0;
+    for (const std::size_t i : points.partial) out[i] = condition(points, i);
+  }
+
+  /// Of full products only the lower triangle is summed.
+  void accumulate(Points<T>& points, const T* all_weights, T* sums) const {
+    const std::size_t length = points.length;
+    T* const weights = prepare(points);
+    std::copy_n(all_weights, length, weights);
+    for (const std::size_t i : points.absent) weights[i] = 0;
+    sums[0] += Loops::sum(weights, length);
+    T* const firsts = sums + 1;
+    T* const seconds = firsts + size();
+    for (const std::size_t i : points.partial) add_partial(points, i, std::exchange(weights[i], 0), firsts);
+    T* const weighted = weights + length;
+    const T* const deviations = weighted + length;
+    if (is_full()) Loops::add_dots(firsts, weights, deviations, size(), length);
+    for (std::size_t d = 0; d < size(); ++d) {
+      if (is_full()) {
+        Loops::multiply(weighted, weights, deviations + d * length, length);
+        Loops::add_dots(seconds + d * size(), weighted, deviations, d + 1, length);
+      } else {
+        Loops::add_moments(firsts[d], seconds[d], points.column(d), mean[d], weights, length);
+      }
+    }
+  }
+
+  /// The maximum-likelihood parameters, not yet factorised. After a move of over 10,000 standard deviations
+  /// the products have lost their digits; then only the mean moves, which still raises the likelihood.
+  void estimate(const T* sums, T added_variance) {
+    const T* const firsts = sums + 1;
+    std::vector<T> next = spread;
+    bool has_digits = true;
+    for (std::size_t d = 0; d < size(); ++d) {
+      const T shift = firsts[d] / sums[0];
+      for (std::size_t c = is_full() ? 0 : d; c <= d; ++c)
+        next[place(d, c)] = next[place(c, d)] = (firsts[size() + place(d, c)] - shift * firsts[c]) / sums[0];
+      next[diagonal(d)] += added_variance;
+      has_digits = has_digits && (mean[d] + shift == mean[d] || shift * shift <= 1e8 * next[diagonal(d)]);
+      mean[d] += shift;
+    }
+    if (has_digits) spread = std::move(next);
+  }
+
+  /// Writes a draw to cells that are `stride` apart.
+  void sample(RandomStream& random, T* out, std::size_t stride) const {
+    for (std::size_t d = 0; d < size(); ++d) out[d * stride] = random.normal();
+    for (std::size_t d = size(); d-- > 0;) {
+      T deviation = 0;
+      for (std::size_t c = is_full() ? 0 : d; c <= d; ++c) deviation += root_[place(d, c)] * out[c * stride];
+      out[d * stride] = mean[d] + deviation;
+    }
+  }
+
+ private:
+  [[nodiscard]] std::size_t place(std::size_t row, std::size_t column) const noexcept {
+    return is_full() ? row * size() + column : row;
+  }
+
+  /// The root's row left of the diagonal. Returns its squared length.
+  T solve_row(std::size_t d) {
+    T* const row = &root_[d * size()];
+    T squares = 0;
+    for (std::size_t c = 0; c < d; ++c) {
+      row[c] = spread[d * size() + c];
+      for (std::size_t k = 0; k < c; ++k) row[c] -= row[k] * root_[c * size() + k];
+      row[c] /= root_[diagonal(c)];
+      squares += row[c] * row[c];
+    }
+    return squares;
+  }
+
+  /// Returns two rows of scratch. For a full covariance the deviations follow them.
+  T* prepare(Points<T>& points) const {
+    points.scratch.resize((is_full() ? size() + 2 : 2) * points.length);
+    for (std::size_t d = 0; d < size() && is_full(); ++d)
+      Loops::subtract(&points.scratch[(d + 2) * points.length], points.column(d), mean[d], points.length);
+    return points.scratch.data();
+  }
+
+  /// Takes in an observation's known cells one by one, and returns their log density.
+  T condition(Points<T>& points, std::size_t i) const {
+    points.deviation.assign(size(), 0);
+    std::vector<T>& rest = points.spread = spread;
+    T log_density = 0;
+    for (std::size_t d = 0; d < size(); ++d) {
+      if (std::isnan(points.at(i, d))) continue;
+      const T variance = rest[diagonal(d)];
+      const T surprise = points.at(i, d) - mean[d] - points.deviation[d];
+      log_density -= (log_two_pi + std::log(variance) + surprise / variance * surprise) / 2;
+      for (std::size_t r = 0; r < size() && is_full(); ++r) {
+        if (r == d) continue;
+        const T gain = rest[place(r, d)] / variance;
+        points.deviation[r] += gain * surprise;
+        for (std::size_t c = 0; c < size(); ++c) rest[place(r, c)] -= gain * rest[place(d, c)];
+      }
+      points.deviation[d] += surprise;
+      std::fill_n(&rest[place(d, 0)], is_full() ? size() : 1, 0);
+    }
+    return log_density;
+  }
+
+  void add_partial(Points<T>& points, std::size_t i, T weight, T* firsts) const {
+    if (weight == 0) return;
+    condition(points, i);
+    for (std::size_t d = 0; d < size(); ++d) {
+      firsts[d] += weight * points.deviation[d];
+      for (std::size_t c = is_full() ? 0 : d; c <= d; ++c) {
+        firsts[size() + place(d, c)] +=
+            weight * (points.deviation[d] * points.deviation[c] + points.spread[place(d, c)]);
+      }
+    }
+  }
+
+  std::vector<T> root_, whitener_;  // The lower Cholesky factor and its inverse, laid out as `spread`.
+  T log_constant_ = 0;
+};
+
+}  // namespace sepset::sequence

@@ -1,0 +1,245 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <new>
+#include <vector>
+
+#include "sepset/kernel/state_pack.hpp"
+
+// Loops over padded rows of doubles. The padding does not depend on the instruction set.
+namespace sepset::kernel {
+
+[[nodiscard]] constexpr std::size_t padded_length(std::size_t count) noexcept {
+  return (count + max_pack - 1) / max_pack * max_pack;
+}
+
+/// A pack that straddles two cache lines takes twice as long to load.
+template <typename T>
+struct LineAllocator {
+  using value_type = T;
+
+  LineAllocator() = default;
+  template <typename Other>
+  explicit LineAllocator(const LineAllocator<Other>& /*other*/) noexcept {}
+
+  T* allocate(std::size_t size) { return static_cast<T*>(::operator new(size * sizeof(T), line)); }
+  void deallocate(T* memory, std::size_t /*size*/) noexcept { ::operator delete(memory, line); }
+  friend bool operator==(LineAllocator /*a*/, LineAllocator /*b*/) noexcept { return true; }
+
+  static constexpr std::align_val_t line{64};
+};
+
+template <typename T>
+using Rows = std::vector<T, LineAllocator<T>>;
+
+/// `size` coefficients, `step` apart, and as many rows, `stride` apart.
+struct Combination {
+  const double* coefficients;
+  std::size_t step;
+  std::size_t size;
+  const double* rows;
+  std::size_t stride;
+};
+
+inline namespace SEPSET_ISA {
+
+/// `Count` packs of a combination, from this column on. Few packs get two sums each, which hides latency.
+template <typename P, std::size_t Count>
+SEPSET_INLINE void combine_packs(double* out, const Combination& terms, std::size_t column) {
+  constexpr std::size_t ways = Count <= 4 ? 2 : 1;
+  typename P::Type sums[ways * Count];
+  SEPSET_UNROLL
+  for (auto& sum : sums) sum = P::zero();
+  const double* row = terms.rows + column;
+  const double* coefficient = terms.coefficients;
+  for (std::size_t left = terms.size; left > 0;) {
+    SEPSET_UNROLL
+    for (std::size_t way = 0; way < ways; ++way) {
+      if (left == 0) break;
+      const auto factor = P::broadcast(*coefficient);
+      SEPSET_UNROLL
+      for (std::size_t i = 0; i < Count; ++i)
+        sums[way * Count + i] = P::multiply_add(factor, P::load(row + i * P::width), sums[way * Count + i]);
+      if (--left == 0) break;
+      row += terms.stride;
+      coefficient += terms.step;
+    }
+  }
+  SEPSET_UNROLL
+  for (std::size_t i = 0; i < Count; ++i)
+    P::store(out + column + i * P::width, ways == 1 ? sums[i] : P::add(sums[i], sums[(ways - 1) * Count + i]));
+}
+
+template <typename P>
+SEPSET_NOINLINE void combine_long(double* out, Combination terms, std::size_t width) {
+  std::size_t column = 0;
+  for (; column + 8 * P::width <= width; column += 8 * P::width) combine_packs<P, 8>(out, terms, column);
+  if (column + 4 * P::width <= width) {
+    combine_packs<P, 4>(out, terms, column);
+    column += 4 * P::width;
+  }
+  if constexpr (P::width > 2) {
+    const std::size_t packs = (width - column) / P::width;
+    if (packs == 3) combine_packs<P, 3>(out, terms, column);
+    if (packs == 2) combine_packs<P, 2>(out, terms, column);
+    if (packs == 1) combine_packs<P, 1>(out, terms, column);
+  }
+}
+
+/// A vector times a matrix in the semiring `S`. The width is 4 if `Lanes` is, and else a multiple of 8.
+template <typename S, std::size_t Lanes>
+SEPSET_INLINE void combine(double* out, const Combination& terms, std::size_t width) {
+  using P = StatePack<S, Lanes>;
+  if constexpr (Lanes == 4) {
+    combine_packs<P, 4 / P::width>(out, terms, 0);
+  } else {
+    combine_long<P>(out, terms, width);
+  }
+}
+
+/// Loops whose lanes are cases. Lengths are multiples of `Lanes`. `T` delays instantiation until they are used.
+template <std::same_as<double> T, std::size_t Lanes = max_pack>
+struct CaseRows {
+  using P = StatePack<SumProduct, Lanes>;
+  using Type = typename P::Type;
+
+  /// out[i] = operation(inputs[i]...)
+  template <typename Operation, typename... Inputs>
+  SEPSET_INLINE static void map(double* out, std::size_t length, const Operation& operation,
+                                const Inputs*... inputs) {
+    for (std::size_t i = 0; i < length; i += P::width) P::store(out + i, operation(P::load(inputs + i)...));
+  }
+
+  static void subtract(double* out, const double* values, double centre, std::size_t length) {
+    map(
+        out, length, [shift = P::broadcast(centre)](Type value) { return P::minus(value, shift); }, values);
+  }
+
+  static void multiply(double* out, const double* a, const double* b, std::size_t length) {
+    map(
+        out, length, [](Type x, Type y) { return P::times(x, y); }, a, b);
+  }
+
+  /// out -= ((values - centre) * scale)^2
+  static void subtract_squares(double* out, const double* values, double centre, double scale,
+                               std::size_t length) {
+    const auto less = [shift = P::broadcast(centre), factor = P::broadcast(scale)](Type sum, Type value) {
+      const Type scaled = P::times(P::minus(value, shift), factor);
+      return P::minus(sum, P::times(scaled, scaled));
+    };
+    map(out, length, less, out, values);
+  }
+
+  static double sum(const double* values, std::size_t length) {
+    Type total = P::zero();
+    for (std::size_t i = 0; i < length; i += P::width) total = P::plus(total, P::load(values + i));
+    return P::add_lanes(total);
+  }
+
+  /// out = keep a + scale b, and returns out . other. Its length is free, and its arguments may be the same.
+  static double blend(double* out, double keep, const double* a, double scale, const double* b,
+                      const double* other, std::size_t length) {
+    Type total = P::zero();
+    std::size_t i = 0;
+    for (; i + P::width <= length; i += P::width) {
+      const Type value =
+          P::multiply_add(P::broadcast(scale), P::load(b + i), P::times(P::broadcast(keep), P::load(a + i)));
+      P::store(out + i, value);
+      total = P::multiply_add(value, P::load(other + i), total);
+    }
+    double product = P::add_lanes(total);
+    for (; i < length; ++i) {
+      out[i] = keep * a[i] + scale * b[i];
+      product += out[i] * other[i];
+    }
+    return product;
+  }
+
+  /// out += scale values
+  SEPSET_INLINE static void add_scaled(double* out, double scale, const double* values, std::size_t length) {
+    const auto add = [factor = P::broadcast(scale)](Type sum, Type value) {
+      return P::multiply_add(factor, value, sum);
+    };
+    map(out, length, add, out, values);
+  }
+
+  /// Adds the weighted sums of the deviations from `centre` and of their squares.
+  static void add_moments(double& first, double& second, const double* values, double centre,
+                          const double* weights, std::size_t length) {
+    constexpr std::size_t ways = Lanes / P::width;
+    Type sums[2 * ways];
+    SEPSET_UNROLL
+    for (Type& total : sums) total = P::zero();
+    for (std::size_t i = 0; i < length; i += Lanes) {
+      SEPSET_UNROLL
+      for (std::size_t way = 0; way < ways; ++way) {
+        const Type deviation = P::minus(P::load(values + i + way * P::width), P::broadcast(centre));
+        const Type weighted = P::times(deviation, P::load(weights + i + way * P::width));
+        sums[way] = P::plus(sums[way], weighted);
+        sums[ways + way] = P::multiply_add(weighted, deviation, sums[ways + way]);
+      }
+    }
+    SEPSET_UNROLL
+    for (std::size_t way = 0; way < ways; ++way) {
+      first += P::add_lanes(sums[way]);
+      second += P::add_lanes(sums[ways + way]);
+    }
+  }
+
+  /// out[r] += values . rows[r], for `count` rows of this length.
+  static void add_dots(double* out, const double* values, const double* rows, std::size_t count,
+                       std::size_t length) {
+    std::size_t row = 0;
+    for (; row + 8 <= count; row += 8) add_some_dots<8>(out + row, values, rows + row * length, length);
+    for (; row + 3 <= count; row += 3) add_some_dots<3>(out + row, values, rows + row * length, length);
+    for (; row < count; ++row) add_some_dots<1>(out + row, values, rows + row * length, length);
+  }
+
+  /// Adds `offsets[r]` to each of `count` rows of logs, turns each column into shares that sum to one, and
+  /// writes the log of its sum. A column of -inf becomes zeros.
+  static void softmax(double* rows, const double* offsets, std::size_t count, std::size_t stride,
+                      std::size_t length, double* log_totals) {
+    for (std::size_t i = 0; i < length; i += P::width) {
+      const auto log_at = [&](std::size_t row) {
+        return P::plus(P::load(rows + row * stride + i), P::broadcast(offsets[row]));
+      };
+      Type largest = P::broadcast(std::numeric_limits<double>::lowest());
+      for (std::size_t row = 0; row < count; ++row) largest = P::max(largest, log_at(row));
+      Type total = P::zero();
+      for (std::size_t row = 0; row < count; ++row) {
+        const Type weight = P::weight(P::minus(largest, log_at(row)));
+        P::store(rows + row * stride + i, weight);
+        total = P::plus(total, weight);
+      }
+      const Type scale = Eigen::internal::pdiv(P::one(), P::max(total, P::one()));
+      for (std::size_t row = 0; row < count; ++row)
+        P::store(rows + row * stride + i, P::times(P::load(rows + row * stride + i), scale));
+      double totals[P::width];
+      P::store(totals, total);
+      P::store(log_totals + i, largest);
+      for (std::size_t lane = 0; lane < P::width; ++lane) log_totals[i + lane] += std::log(totals[lane]);
+    }
+  }
+
+ private:
+  template <std::size_t Count>
+  SEPSET_INLINE static void add_some_dots(double* out, const double* values, const double* rows,
+                                          std::size_t length) {
+    Type sums[Count];
+    SEPSET_UNROLL
+    for (Type& total : sums) total = P::zero();
+    for (std::size_t i = 0; i < length; i += P::width) {
+      const Type value = P::load(values + i);
+      SEPSET_UNROLL
+      for (std::size_t row = 0; row < Count; ++row)
+        sums[row] = P::multiply_add(value, P::load(rows + row * length + i), sums[row]);
+    }
+    SEPSET_UNROLL
+    for (std::size_t row = 0; row < Count; ++row) out[row] += P::add_lanes(sums[row]);
+  }
+};
+
+}  // namespace SEPSET_ISA
+}  // namespace sepset::kernel
