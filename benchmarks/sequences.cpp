@@ -69,7 +69,8 @@ void time_hmm(const Path& folder, unsigned threads, const Convert& convert) {
   report(
       "Viterbi", [&] { return model.viterbi(whole); }, [](const StatePath& path) { return path.log_value; });
   report(
-      "Baum-Welch", [&] { return fit(model, pieces, {.tolerance = 0, .max_iterations = 3, .threads = threads}); },
+      "Baum-Welch",
+      [&] { return fit(model, pieces, {.tolerance = 0, .max_iterations = 3, .threads = threads}); },
       [&](const auto& fitted) { return fitted.log_likelihood(whole); });
 }
 
@@ -107,7 +108,8 @@ void time_crf(const Path& folder, unsigned threads, double goal) {
   const auto goes_on = [&](const Progress& progress) { return (loss = progress.value * count) > goal; };
   std::vector<LinearChainCrf> crf;
   const double training = seconds_of([&] {
-    crf.push_back(learn_crf(examples, {.l2 = 2 / count, .tolerance = 0, .threads = threads, .progress = goes_on}));
+    crf.push_back(
+        learn_crf(examples, {.l2 = 2 / count, .tolerance = 0, .threads = threads, .progress = goes_on}));
   });
   std::cout << "training " << training << ' ' << loss << '\n';
   std::ofstream out{folder / "tags.txt"};

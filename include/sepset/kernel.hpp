@@ -9,6 +9,7 @@
 #include "sepset/kernel/lanes.hpp"
 #include "sepset/kernel/loop_nest.hpp"
 #include "sepset/kernel/pack.hpp"
+#include "sepset/kernel/quadratic_forms.hpp"
 #include "sepset/kernel/range.hpp"
 #include "sepset/kernel/rows.hpp"
 #include "sepset/kernel/state_pack.hpp"

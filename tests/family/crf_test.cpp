@@ -47,15 +47,17 @@ std::vector<LabelledSequence> read_chunking(const std::filesystem::path& packed)
   const std::string plain = folder.write("plain.txt", "");
   REQUIRE(std::system(detail::text({"gzip -dc '", packed.string(), "' > '", plain, "'"}).c_str()) == 0);
   // The column, the first offset, and the number of cells.
-  constexpr int templates[][3] = {{0, -2, 1}, {0, -1, 1}, {0, 0, 1},  {0, 1, 1},  {0, 2, 1}, {0, -1, 2}, {0, 0, 2},
-                                  {1, -2, 1}, {1, -1, 1}, {1, 0, 1},  {1, 1, 1},  {1, 2, 1}, {1, -2, 2}, {1, -1, 2},
-                                  {1, 0, 2},  {1, 1, 2},  {1, -2, 3}, {1, -1, 3}, {1, 0, 3}};
+  constexpr int templates[][3] = {{0, -2, 1}, {0, -1, 1}, {0, 0, 1},  {0, 1, 1},  {0, 2, 1},
+                                  {0, -1, 2}, {0, 0, 2},  {1, -2, 1}, {1, -1, 1}, {1, 0, 1},
+                                  {1, 1, 1},  {1, 2, 1},  {1, -2, 2}, {1, -1, 2}, {1, 0, 2},
+                                  {1, 1, 2},  {1, -2, 3}, {1, -1, 3}, {1, 0, 3}};
   std::vector<LabelledSequence> all(1);
   TagList columns[2];
   std::ifstream in{plain};
   for (std::string line; std::getline(in, line);) {
     if (!line.empty()) {
-      std::istringstream{line} >> columns[0].emplace_back() >> columns[1].emplace_back() >> all.back().labels.emplace_back();
+      std::istringstream{line} >> columns[0].emplace_back() >> columns[1].emplace_back() >>
+          all.back().labels.emplace_back();
       continue;
     }
     for (std::ptrdiff_t t = 0; t < std::ssize(columns[0]); ++t) {
@@ -107,7 +109,8 @@ TEST_CASE("a linear-chain CRF agrees with enumeration, at any size of weights", 
       const testing::EnumeratedChain all{4, 3, [&](const std::vector<State>& path) {
                                            double sum = fixed.empty() || path[1] == 1 ? 0 : -HUGE_VAL;
                                            for (Index t = 0; t < 4; ++t) {
-                                             sum += values[t][0] * table(0, path[t]) + values[t][1] * table(1, path[t]);
+                                             sum += values[t][0] * table(0, path[t]) +
+                                                    values[t][1] * table(1, path[t]);
                                              if (t > 0) sum += moves(path[t - 1], path[t]);
                                            }
                                            return sum;
@@ -132,7 +135,8 @@ TEST_CASE("CRF training reaches CRFsuite's losses", "[sequences]") {
   const auto check = [](double c1, double loss) {
     const LinearChainCrf crf = learn_crf(toy_tagging(), {.l1 = c1 / 12, .l2 = 1.0 / 12, .tolerance = 1e-7});
     double sum = 0;
-    for (const LabelledSequence& example : toy_tagging()) sum -= crf.log_probability(example.features, example.labels);
+    for (const LabelledSequence& example : toy_tagging())
+      sum -= crf.log_probability(example.features, example.labels);
     const auto penalty = [&](double weight) { return c1 * std::abs(weight) + weight * weight / 2; };
     for (const CrfWeight& weight : crf.weights()) sum += penalty(weight.value);
     for (int i = 0; i < 9; ++i) sum += penalty(crf.transitions().data()[i]);
@@ -152,7 +156,9 @@ TEST_CASE("CRF training on long sequences is stationary, on any number of thread
     example.features.push_back({detail::text({"w", word}), "bias"});
     example.labels.push_back(std::to_string(word < 5 ? word : random.below(6)));
   }
-  const auto learned = [&](unsigned threads) { return learn_crf(examples, {.l2 = 20, .tolerance = 1e-4, .threads = threads}); };
+  const auto learned = [&](unsigned threads) {
+    return learn_crf(examples, {.l2 = 20, .tolerance = 1e-4, .threads = threads});
+  };
   const LinearChainCrf crf = learned(1);
   CHECK(to_sepset(crf) == to_sepset(learned(2)));
   for (const CrfWeight& weight : crf.weights()) {
@@ -173,7 +179,8 @@ TEST_CASE("a CRF on general graphs equals the linear chain on chains", "[sequenc
   const CrfOptions options{.l2 = 0.1, .tolerance = 1e-7, .unseen_transitions = true, .unseen_pairs = true};
   const LinearChainCrf chain = learn_crf(toy_tagging(), options);
   std::vector<LabelledGraph> graphs;
-  for (const LabelledSequence& example : toy_tagging()) graphs.push_back(tagging_as_graph(example, chain.labels()));
+  for (const LabelledSequence& example : toy_tagging())
+    graphs.push_back(tagging_as_graph(example, chain.labels()));
   const GraphCrf crf = learn_crf(graphs, options);
   const FactorGraph<> field = crf.field(graphs[4].graph);
   const double log_partition = JunctionTree{field}.log_partition_gradient(Dataset{field, 1}).value;
@@ -197,7 +204,8 @@ TEST_CASE("a CRF on loops sums over unlabelled variables", "[sequences]") {
     examples.push_back({graph, Evidence{graph}.observe(a, i % 2).observe(b, i < 6 ? i % 2 : 1 - i % 2)});
   }
   const FactorGraph<> field = learn_crf(examples, {.l2 = 0}).field(examples[0].graph);
-  CHECK(JunctionTree{field}.log_partition_gradient(Dataset{field, 1}).by_log(0).values()[0] == Near{0.375, 1e-3});
+  CHECK(JunctionTree{field}.log_partition_gradient(Dataset{field, 1}).by_log(0).values()[0] ==
+        Near{0.375, 1e-3});
 }
 
 TEST_CASE("CRFs refuse bad models, examples and files", "[sequences]") {
@@ -210,9 +218,12 @@ TEST_CASE("CRFs refuse bad models, examples and files", "[sequences]") {
   std::vector<LabelledSequence> examples = toy_tagging();
   examples[3].labels.pop_back();
   CHECK_REFUSED(learn_crf(examples), InvalidArgument, "sequence 3: there are 3 labels for 4 steps");
-  CHECK_REFUSED(parse_sepset<LinearChainCrf>(R"(sepset 1 linear_chain_crf labels [ "A" ] transitions 1 1 [ 0 ] weights [ "u" 1 2 ] end)"),
-                FileError, "label 1");
-  CHECK_REFUSED(parse_sepset<GraphCrf>(R"(sepset 1 graph_crf tables [ "u" [ 2 2 ] [ 1 ] ] end)"), FileError, "1 weights for 4 entries");
+  CHECK_REFUSED(
+      parse_sepset<LinearChainCrf>(
+          R"(sepset 1 linear_chain_crf labels [ "A" ] transitions 1 1 [ 0 ] weights [ "u" 1 2 ] end)"),
+      FileError, "label 1");
+  CHECK_REFUSED(parse_sepset<GraphCrf>(R"(sepset 1 graph_crf tables [ "u" [ 2 2 ] [ 1 ] ] end)"), FileError,
+                "1 weights for 4 entries");
 }
 
 TEST_CASE("CoNLL-2000 chunking reaches CRFsuite's F1", "[public_sequences]") {

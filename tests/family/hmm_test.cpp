@@ -79,7 +79,8 @@ TEST_CASE("a hidden Markov model agrees with enumeration", "[sequences]") {
                                            double sum = std::log(start(path[0]));
                                            for (Index t = 0; t < steps; ++t) {
                                              if (t > 0) sum += std::log(moves(path[t - 1], path[t]));
-                                             if (symbols[t] != unobserved) sum += std::log(shows(path[t], symbols[t]));
+                                             if (symbols[t] != unobserved)
+                                               sum += std::log(shows(path[t], symbols[t]));
                                            }
                                            return sum;
                                          }};
@@ -170,7 +171,8 @@ TEST_CASE("ten million steps do not drift", "[sequences]") {
   for (std::size_t t = 1; t < symbols.size(); t += 2) symbols[t] = 1;
   const auto smoothed = hmm.smooth(symbols);
   CHECK(smoothed.log_evidence() == Near{5e6 * std::log(0.41 * 0.59), 1e-13});
-  for (const int step : {0, 5'000'000, 9'999'998}) CHECK(smoothed.marginals()(step, 0) == Near{0.27 / 0.41, 1e-13});
+  for (const int step : {0, 5'000'000, 9'999'998})
+    CHECK(smoothed.marginals()(step, 0) == Near{0.27 / 0.41, 1e-13});
 }
 
 TEST_CASE("impossible, empty and invalid sequences", "[sequences]") {
@@ -192,10 +194,12 @@ TEST_CASE("impossible, empty and invalid sequences", "[sequences]") {
   CHECK(hmm.smooth({}).marginals().rows() == 0);
   CHECK(hmm.n_best({}, 3).size() == 1);
   CHECK_REFUSED(fit(hmm, {SymbolList{}}), InvalidArgument, "no observations");
-  CHECK_REFUSED(fit(hmm, {SymbolList{}, SymbolList{0, 3}}), InvalidArgument, "sequence 1: observation 1 is the symbol 3");
+  CHECK_REFUSED(fit(hmm, {SymbolList{}, SymbolList{0, 3}}), InvalidArgument,
+                "sequence 1: observation 1 is the symbol 3");
   CHECK_REFUSED((SymbolHmm{hmm.start(), RealMatrix<>{{1, 0}, {0.5, 0.48}}, hmm.emission()}), InvalidModel,
                 "row 1 of the transitions sums to 0.98");
-  CHECK_REFUSED((SymbolHmm{hmm.start(), RealMatrix<>{{1, 0}}, hmm.emission()}), InvalidModel, "1 by 2 transitions");
+  CHECK_REFUSED((SymbolHmm{hmm.start(), RealMatrix<>{{1, 0}}, hmm.emission()}), InvalidModel,
+                "1 by 2 transitions");
   CHECK_REFUSED((CategoricalEmission{RealMatrix<>{{NAN, 1}}}), InvalidModel, "no probability");
 }
 
@@ -208,7 +212,8 @@ TEST_CASE("a user's emission", "[sequences]") {
 TEST_CASE("Baum-Welch gives hmmlearn 0.3.3's parameters", "[sequences]") {
   const GaussianHmm start{RealVector<>{{0.6, 0.4}}, RealMatrix<>{{0.7, 0.3}, {0.2, 0.8}},
                           testing::two_gaussians(CovarianceKind::full)};
-  const GaussianHmm hmm = fit(start, {testing::wavy_points(600), testing::wavy_points(45)}, {.max_iterations = 5});
+  const GaussianHmm hmm =
+      fit(start, {testing::wavy_points(600), testing::wavy_points(45)}, {.max_iterations = 5});
   CHECK(hmm.log_likelihood(testing::wavy_points(600)) == Near{-1516.239597535586, 1e-11});
   CHECK(hmm.transitions()(0, 1) == Near{0.1533561431355, 1e-10});
   CHECK(hmm.emission().covariance(1)(0, 1) == Near{0.256931049268, 1e-10});
@@ -222,7 +227,8 @@ TEST_CASE("Baum-Welch recovers a planted model, on any number of threads", "[seq
   for (unsigned seed = 0; seed < 30; ++seed) sequences.push_back(truth.sample(20 * seed, seed).observations);
   HiddenStateReport report;
   const auto learned = [&](unsigned threads) {
-    return learn_hmm(CategoricalEmission::uniform(2, 3), sequences, {.restarts = 1, .threads = threads, .report = &report});
+    return learn_hmm(CategoricalEmission::uniform(2, 3), sequences,
+                     {.restarts = 1, .threads = threads, .report = &report});
   };
   const SymbolHmm hmm = learned(1);
   CHECK(report.converged);
@@ -235,7 +241,8 @@ TEST_CASE("Baum-Welch recovers a planted model, on any number of threads", "[seq
 
 TEST_CASE("mixture emissions learn with missing cells, and never lose likelihood", "[sequences]") {
   using Mixed = MixtureEmission<GaussianEmission>;
-  const GaussianEmission four{RealMatrix<>{{0, 0}, {4, 1}, {0, 5}, {5, 6}}, filled_matrix(4, 2, [](auto, auto) { return 1; })};
+  const GaussianEmission four{RealMatrix<>{{0, 0}, {4, 1}, {0, 5}, {5, 6}},
+                              filled_matrix(4, 2, [](auto, auto) { return 1; })};
   const HiddenMarkovModel truth{RealVector<>{{0.5, 0.5}}, RealMatrix<>{{0.9, 0.1}, {0.2, 0.8}},
                                 Mixed{RealMatrix<>{{0.3, 0.7}, {0.6, 0.4}}, four}};
   RealMatrix<> seen = truth.sample(3000).observations;

@@ -37,7 +37,8 @@ TEST_CASE("a Gaussian mixture gives scikit-learn 1.9's answers", "[sequences]") 
 TEST_CASE("BIC finds the planted clusters at any offset, scale and number of threads", "[sequences]") {
   const RealMatrix<> rows = three_clusters().sample(4500, 1).observations;
   const auto learned = [](const RealMatrix<>& data, Index count, unsigned threads = 1) {
-    return learn_mixture(GaussianEmission::standard(count, 2), data, {.max_iterations = 30, .threads = threads});
+    return learn_mixture(GaussianEmission::standard(count, 2), data,
+                         {.max_iterations = 30, .threads = threads});
   };
   const GaussianMixture best = learned(rows, 3);
   CHECK(best.log_likelihood(rows) > three_clusters().log_likelihood(rows));
@@ -47,7 +48,8 @@ TEST_CASE("BIC finds the planted clusters at any offset, scale and number of thr
 
   const RealMatrix<> far = filled_matrix(4500, 2, [&](auto i, auto d) { return 1e9 + rows(i, d); });
   CHECK(learned(far, 3).log_likelihood(far) == Near{best.log_likelihood(rows), 1e-7});
-  const RealMatrix<> tiny = filled_matrix(4500, 2, [&](auto i, auto d) { return rows(i, d) * (d == 0 ? 1e-100 : 1); });
+  const RealMatrix<> tiny =
+      filled_matrix(4500, 2, [&](auto i, auto d) { return rows(i, d) * (d == 0 ? 1e-100 : 1); });
   CHECK(learned(tiny, 3).log_likelihood(tiny) == Near{best.log_likelihood(rows) - 4500 * std::log(1e-100)});
   const GaussianMixture from_zero = fit(Mixture{GaussianEmission::standard(1, 2)}, far);
   CHECK(largest_gap(from_zero.components().covariance(0), learned(rows, 1).components().covariance(0)) < 1e-6);
@@ -55,7 +57,8 @@ TEST_CASE("BIC finds the planted clusters at any offset, scale and number of thr
 
 TEST_CASE("a full Gaussian in many dimensions has the sample's moments", "[sequences]") {
   RandomStream random{3};
-  const RealMatrix<> rows = filled_matrix(301, 13, [&](auto i, auto) { return random.normal() + (i % 3 == 0 ? 1 : 0); });
+  const RealMatrix<> rows =
+      filled_matrix(301, 13, [&](auto i, auto) { return random.normal() + (i % 3 == 0 ? 1 : 0); });
   const GaussianMixture one = learn_mixture(GaussianEmission::standard(1, 13), rows);
   const RealMatrix<> mean = one.components().means();
   const RealMatrix<> covariance = filled_matrix(13, 13, [&](auto a, auto b) {
@@ -123,7 +126,8 @@ TEST_CASE("a latent class model takes a data set, with its weights and missing c
   Dataset counted = table;
   counted.set_weights(std::vector<double>{3, 0, 2, 1});
   const Dataset repeated = counted.with_counts_expanded();
-  CHECK(fit(truth, counted, {.max_iterations = 2}).bic(counted) == Near{fit(truth, repeated, {.max_iterations = 2}).bic(repeated)});
+  CHECK(fit(truth, counted, {.max_iterations = 2}).bic(counted) ==
+        Near{fit(truth, repeated, {.max_iterations = 2}).bic(repeated)});
   const LatentClassModel never_y = learn_mixture(ColumnEmission::uniform(2, table), counted);
   CHECK(never_y.log_likelihood(table) == -HUGE_VAL);
   CHECK_REFUSED(never_y.responsibilities(table), ImpossibleEvidence, "observation 1");
@@ -136,13 +140,18 @@ TEST_CASE("mixtures refuse bad input", "[sequences]") {
   CHECK_REFUSED((GaussianEmission{mean, RealMatrix<>{{1, 0}}}), InvalidModel, "positive definite at column 1");
   CHECK_REFUSED((GaussianEmission{mean, RealMatrix<>{{1, 1, 1}}}), InvalidModel, "1 by 3, not 1 by 2");
   CHECK_REFUSED((GaussianEmission{RealMatrix<>{{0, NAN}}, mean}), InvalidModel, "mean of state 0");
-  CHECK_REFUSED((GaussianEmission{mean, std::vector{RealMatrix<>{{1, 2}, {2, 1}}}}), InvalidModel, "positive definite");
-  CHECK_REFUSED((GaussianEmission{mean, std::vector{RealMatrix<>{{1, 0.5}, {0, 1}}}}), InvalidModel, "symmetric");
+  CHECK_REFUSED((GaussianEmission{mean, std::vector{RealMatrix<>{{1, 2}, {2, 1}}}}), InvalidModel,
+                "positive definite");
+  CHECK_REFUSED((GaussianEmission{mean, std::vector{RealMatrix<>{{1, 0.5}, {0, 1}}}}), InvalidModel,
+                "symmetric");
   CHECK_REFUSED(GaussianEmission::standard(0, 2), InvalidModel, "empty");
-  CHECK_REFUSED((GaussianMixture{RealVector<>{{0.5, 0.5}}, three_clusters().components()}), InvalidModel, "2 mixture weights for 3");
+  CHECK_REFUSED((GaussianMixture{RealVector<>{{0.5, 0.5}}, three_clusters().components()}), InvalidModel,
+                "2 mixture weights for 3");
   CHECK_REFUSED(three_clusters().classify(RealMatrix<>{{1, 2, 3}}), InvalidArgument, "3 columns, not 2");
   CHECK_REFUSED(three_clusters().classify(RealMatrix<>{{1, HUGE_VAL}}), InvalidArgument, "inf in column 1");
   CHECK_REFUSED(fit(three_clusters(), RealMatrix<>{}), InvalidArgument, "no observations");
-  CHECK_REFUSED(parse_sepset<GaussianMixture>("sepset 1 mixture weights 1 1 [ 1 ] gaussian diagonal means 1 1 [ 0 ] variances 1 1 [ -1 ] end"),
-                FileError, "positive definite");
+  CHECK_REFUSED(
+      parse_sepset<GaussianMixture>(
+          "sepset 1 mixture weights 1 1 [ 1 ] gaussian diagonal means 1 1 [ 0 ] variances 1 1 [ -1 ] end"),
+      FileError, "positive definite");
 }

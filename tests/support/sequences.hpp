@@ -27,7 +27,8 @@ double largest_gap(const A& a, const B& b) {
 inline sepset::RealMatrix<> filled_matrix(Eigen::Index rows, Eigen::Index columns,
                                           const std::function<double(Eigen::Index, Eigen::Index)>& entry) {
   sepset::RealMatrix<> made(rows, columns);
-  for (Eigen::Index i = 0; i < made.size(); ++i) made(i / columns, i % columns) = entry(i / columns, i % columns);
+  for (Eigen::Index i = 0; i < made.size(); ++i)
+    made(i / columns, i % columns) = entry(i / columns, i % columns);
   return made;
 }
 
@@ -55,12 +56,14 @@ struct EnumeratedChain {
     do {
       if (score(path) > -HUGE_VAL) paths.push_back({path, score(path)});
     } while (sepset::next_entry(path, std::vector<sepset::Index>(steps, states)));
-    std::sort(paths.begin(), paths.end(), [](const auto& a, const auto& b) { return a.log_value > b.log_value; });
+    std::sort(paths.begin(), paths.end(),
+              [](const auto& a, const auto& b) { return a.log_value > b.log_value; });
     double sum = 0;
     for (const sepset::StatePath& each : paths) sum += std::exp(each.log_value - paths[0].log_value);
     log_total = paths[0].log_value + std::log(sum);
     for (const sepset::StatePath& each : paths) {
-      for (sepset::Index t = 0; t < steps; ++t) marginals(t, each.states[t]) += std::exp(each.log_value - log_total);
+      for (sepset::Index t = 0; t < steps; ++t)
+        marginals(t, each.states[t]) += std::exp(each.log_value - log_total);
     }
   }
 
@@ -69,7 +72,8 @@ struct EnumeratedChain {
     for (std::size_t i = 0; i < found.size(); ++i) {
       CHECK(found[i].log_value == near_log(paths[i].log_value));
       CHECK(score(found[i].states) == near_log(paths[i].log_value));
-      CHECK(std::count_if(found.begin(), found.end(), [&](const auto& p) { return p.states == found[i].states; }) == 1);
+      CHECK(std::count_if(found.begin(), found.end(),
+                          [&](const auto& p) { return p.states == found[i].states; }) == 1);
     }
   }
 

@@ -16,7 +16,8 @@ template <LearnableEmission E, std::floating_point T>
 void expect_sequences(const HiddenMarkovModel<E, T>& model, std::span<const typename E::Data> sequences,
                       std::size_t index, std::size_t end, std::span<T> sums) {
   const Links<T>& links = model.links();
-  const std::span<T> emitted = sums.first(sums.size() - 1).subspan(links.states * (links.states + std::size_t{1}));
+  const std::span<T> emitted =
+      sums.first(sums.size() - 1).subspan(links.states * (links.states + std::size_t{1}));
   ForwardBackward<T> passes;
   BlockBuffer<T> buffer;
   const typename ForwardBackward<T>::Reader add = [&](std::size_t first, std::size_t count, const T* rows) {

@@ -30,7 +30,8 @@ class BasicColumnEmission {
       const Table& own = columns_[variable.index()];
       if (own.state_count() != state_count() || own.symbol_count() != variable.cardinality())
         detail::fail<InvalidModel>({"the emission of '", variable.name(), "' is ", own.state_count(), " by ",
-                                    own.symbol_count(), ", not ", state_count(), " by ", variable.cardinality()});
+                                    own.symbol_count(), ", not ", state_count(), " by ",
+                                    variable.cardinality()});
     }
   }
 

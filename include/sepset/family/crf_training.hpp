@@ -22,11 +22,13 @@ class ChainLoss {
         threads_(threads),
         width_(kernel::padded_states(set.labels.size())),
         rows_(set.features.size(), no_index),
-        parts_(lengths(), std::bit_floor(std::clamp<std::size_t>(set.used.size() / (set.observed.size() + 4096), 1, 32))) {
+        parts_(lengths(),
+               std::bit_floor(std::clamp<std::size_t>(set.used.size() / (set.observed.size() + 4096), 1, 32))) {
     if (set.observed.size() >= no_index)
       detail::fail<InvalidArgument>({set.observed.size(), " weights are too many for one CRF"});
     for (Index feature = 0; feature < set.features.size(); ++feature) {
-      if (set.first_pairs[feature + 1] - set.first_pairs[feature] <= std::max<std::size_t>(1, width_ / 8)) continue;
+      if (set.first_pairs[feature + 1] - set.first_pairs[feature] <= std::max<std::size_t>(1, width_ / 8))
+        continue;
       rows_[feature] = to_index(dense_features_.size());
       dense_features_.push_back(feature);
     }
@@ -62,8 +64,19 @@ class ChainLoss {
     std::vector<Term> all;
     std::vector<std::size_t> firsts{0};  // Of each step.
 
-    [[nodiscard]] std::span<const Term> of(std::size_t step, std::size_t count) const noexcept {
-      return {all.data() + firsts[step], firsts[step + count] - firsts[step]};
+    /// Visits the terms of some steps, each with its place in a table of rows of this width. Rare features'
+    /// places are scattered, so they are fetched ahead.
+    template <typename Number, typename Visit>
+    SEPSET_INLINE void for_each(std::size_t step, std::size_t count, Number* table, std::size_t width,
+                                const Visit& visit) const {
+      const Term* const terms = all.data();
+      const std::size_t last = all.size() - 1;
+      for (std::size_t i = firsts[step], end = firsts[step + count]; i < end; ++i) {
+        const Number* const ahead = table + terms[std::min(i + 24, last)].source * width;
+        for (std::size_t line = 0; line < width; line += kernel::max_pack)
+          Eigen::internal::prefetch(ahead + line);
+        visit(terms[i], table + terms[i].source * width);
+      }
     }
   };
 
@@ -74,6 +87,13 @@ class ChainLoss {
   }
 
   void list_terms() {
+    std::size_t dense = 0;
+    std::size_t sparse = 0;
+    for (const Index feature : set_.used)
+      rows_[feature] != no_index ? ++dense
+                                 : sparse += set_.first_pairs[feature + 1] - set_.first_pairs[feature];
+    dense_.all.reserve(dense);
+    sparse_.all.reserve(sparse);
     for (std::size_t example = 0, step = 0; step < set_.answers.size(); ++step) {
       while (step == set_.first_steps[example + 1]) ++example;
       const Index row = to_index((step - set_.first_steps[example]) % block_steps * width_);
@@ -106,24 +126,28 @@ class ChainLoss {
               std::span<T> sums) const {
     const kernel::ChainShape shape = links.shape(1);
     T* const expected = &sums[dense_weights_.size()];
-    Steps steps{0, [&](std::size_t first, std::size_t count, T* rows) {
-                  first += set_.first_steps[example];
-                  for (std::size_t step = 0; step < count; ++step)
-                    std::copy_n(links.start_energies.data(), width_, rows + step * width_);
-                  kernel::with_steps(width_, [&](auto loops) {
-                    for (const Term& term : dense_.of(first, count))
-                      loops.add_scaled(shape, rows + term.cell, -term.value, &dense_weights_[term.source * shape.width]);
-                  });
-                  for (const Term& term : sparse_.of(first, count)) rows[term.cell] -= term.value * weights[term.source];
-                }};
+    const auto score = [&](std::size_t first, std::size_t count, T* rows) {
+      first += set_.first_steps[example];
+      for (std::size_t step = 0; step < count; ++step)
+        std::copy_n(links.start_energies.data(), width_, rows + step * width_);
+      kernel::with_steps(width_, [&](auto loops) {
+        dense_.for_each(first, count, dense_weights_.data(), width_, [=](Term term, const T* row) {
+          loops.add_scaled(shape, rows + term.cell, -term.value, row);
+        });
+      });
+      sparse_.for_each(first, count, weights.data(), 1,
+                       [=](Term term, const T* weight) { rows[term.cell] -= term.value * *weight; });
+    };
     const typename ForwardBackward<T>::Reader add = [&](std::size_t first, std::size_t count, const T* rows) {
       first += set_.first_steps[example];
       kernel::with_steps(width_, [&](auto loops) {
-        for (const Term& term : dense_.of(first, count))
-          loops.add_scaled(shape, &sums[term.source * shape.width], term.value, rows + term.cell);
+        dense_.for_each(first, count, sums.data(), width_,
+                        [=](Term term, T* row) { loops.add_scaled(shape, row, term.value, rows + term.cell); });
       });
-      for (const Term& term : sparse_.of(first, count)) expected[term.source] += term.value * rows[term.cell];
+      sparse_.for_each(first, count, expected, 1,
+                       [=](Term term, T* sum) { *sum += term.value * rows[term.cell]; });
     };
+    Steps steps{0, score};
     ForwardBackward<T> passes;
     for (; example < end; ++example) {
       steps.size = set_.first_steps[example + 1] - set_.first_steps[example];

@@ -39,8 +39,8 @@ concept SampledEmission = Emission<E> &&
   { emission.sample(states, random) } -> std::same_as<typename E::Data>;
 };
 
-/// For EM. `accumulate` adds the statistics of observations, weighted by the block, to `statistic_count()` sums;
-/// `maximise` takes its parameters from their totals; `randomise` chooses a start for these data.
+/// For EM. `accumulate` adds the statistics of observations, weighted by the block, to `statistic_count()`
+/// sums; `maximise` takes its parameters from their totals; `randomise` chooses a start for these data.
 template <typename E>
 concept LearnableEmission = Emission<E> &&
     requires(E& emission, const E& fixed, const typename E::Data& data, const EmissionBlock& weights,

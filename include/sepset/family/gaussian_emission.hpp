@@ -38,7 +38,8 @@ class BasicGaussianEmission {
   BasicGaussianEmission(const Matrix& means, const std::vector<Matrix>& covariances)
       : BasicGaussianEmission(means, CovarianceKind::full) {
     if (covariances.size() != state_count())
-      detail::fail<InvalidModel>({"there are ", state_count(), " means, but ", covariances.size(), " covariances"});
+      detail::fail<InvalidModel>(
+          {"there are ", state_count(), " means, but ", covariances.size(), " covariances"});
     for (State state = 0; state < state_count(); ++state) take_covariance(state, covariances[state]);
     factorise();
   }
@@ -96,8 +97,8 @@ class BasicGaussianEmission {
       detail::fail<InvalidArgument>({"the observations have ", data.cols(), " columns, not ", dimension()});
     for (Eigen::Index i = 0; i < data.size(); ++i) {
       if (std::abs(data.data()[i]) > 1e150)
-        detail::fail<InvalidArgument>({"observation ", i % data.rows(), " holds ", data.data()[i], " in column ",
-                                       i / data.rows(), "; the limit is 1e150"});
+        detail::fail<InvalidArgument>({"observation ", i % data.rows(), " holds ", data.data()[i],
+                                       " in column ", i / data.rows(), "; the limit is 1e150"});
     }
     return static_cast<std::size_t>(data.rows());
   }
@@ -156,7 +157,8 @@ class BasicGaussianEmission {
     for (State state = 0; state < state_count(); ++state) {
       for (Eigen::Index d = 0; d < means.cols(); ++d) {
         if (!std::isfinite(means(state, d)))
-          detail::fail<InvalidModel>({"the mean of state ", state, " holds ", means(state, d), " in column ", d});
+          detail::fail<InvalidModel>(
+              {"the mean of state ", state, " holds ", means(state, d), " in column ", d});
         normals_[state].mean.push_back(means(state, d));
       }
     }

@@ -75,7 +75,9 @@ class BasicGraphCrf {
   [[nodiscard]] std::vector<CrfTable> tables() const {
     std::vector<CrfTable> all;
     for (Index i = 0; i < features_.size(); ++i)
-      all.push_back({features_.names()[i], extents_[i], {weights_.data() + starts_[i], weights_.data() + starts_[i + 1]}});
+      all.push_back({features_.names()[i],
+                     extents_[i],
+                     {weights_.data() + starts_[i], weights_.data() + starts_[i + 1]}});
     return all;
   }
 
@@ -85,7 +87,8 @@ class BasicGraphCrf {
 
   /// For `learn_crf`.
   template <ExpectationPolicy Expectation>
-  void train(std::span<const LabelledGraph> examples, const CrfOptions& options, const Expectation& expectation) {
+  void train(std::span<const LabelledGraph> examples, const CrfOptions& options,
+             const Expectation& expectation) {
     if (examples.empty()) detail::fail<InvalidArgument>({"a CRF cannot be fitted to no labels"});
     std::vector<Prepared> prepared;
     std::vector<decltype(expectation.engine(std::declval<Field>()))> engines;
@@ -180,7 +183,8 @@ class BasicGraphCrf {
       const Scope scope{graph.variables(), graph.factors()[factor].scope};
       std::vector<T> energies(entry_count(scope.extents()));
       for (; use != uses.end() && use->factor == factor; ++use) {
-        for (std::size_t i = 0; i < energies.size(); ++i) energies[i] -= use->value * weights[use->first_weight + i];
+        for (std::size_t i = 0; i < energies.size(); ++i)
+          energies[i] -= use->value * weights[use->first_weight + i];
       }
       model.add_factor(scope, std::move(energies), Entries::energies);
     }
@@ -191,7 +195,8 @@ class BasicGraphCrf {
     sums.back() += sign * counts.log_partition;
     for (const Use& use : uses) {
       const std::vector<double>& marginal = counts.factors[use.factor];
-      for (std::size_t i = 0; i < marginal.size(); ++i) sums[use.first_weight + i] += sign * use.value * marginal[i];
+      for (std::size_t i = 0; i < marginal.size(); ++i)
+        sums[use.first_weight + i] += sign * use.value * marginal[i];
     }
   }
 

@@ -72,7 +72,8 @@ class HiddenMarkovModel {
   /// log P(observations), in constant memory; -inf if they are impossible.
   [[nodiscard]] T log_likelihood(const Data& observations) const {
     sequence::BlockBuffer<T> buffer;
-    return sequence::ForwardBackward<T>{}.log_total(links_, sequence::steps_of(emission_, observations, buffer));
+    return sequence::ForwardBackward<T>{}.log_total(links_,
+                                                    sequence::steps_of(emission_, observations, buffer));
   }
 
   /// Each step's state given all observations.
@@ -102,7 +103,8 @@ class HiddenMarkovModel {
 
   /// A network over "state0", "symbol0", "state1", "symbol1", ...
   template <DirectedModel Network = BayesianNetwork<>>
-  [[nodiscard]] Network unrolled(std::size_t steps) const requires std::same_as<E, BasicCategoricalEmission<T>> {
+  [[nodiscard]] Network unrolled(
+      std::size_t steps) const requires std::same_as<E, BasicCategoricalEmission<T>> {
     const Distributions emitted{emission_.probabilities(), "the emissions"};
     Network net;
     for (std::size_t step = 0; step < steps; ++step) {

@@ -131,7 +131,8 @@ class BasicLinearChainCrf {
       }
       if (!has_successor) detail::fail<InvalidModel>({"no label may follow '", labels()[from], "'"});
     }
-    return {count, [](State /*state*/) { return 0; }, [&](State from, State to) { return -transitions_(from, to); }};
+    return {count, [](State /*state*/) { return 0; },
+            [&](State from, State to) { return -transitions_(from, to); }};
   }
 
   [[nodiscard]] sequence::Steps steps_of(const FeatureSequence& input, const Names& fixed) const {

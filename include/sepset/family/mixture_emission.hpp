@@ -24,10 +24,10 @@ class MixtureEmission {
 
   /// Equal weights.
   MixtureEmission(Index states, const E& components)
-      : MixtureEmission(sequence::Distributions<T>::uniform(
-                            states, to_index(components.state_count()) / std::max<Index>(states, 1),
-                            "the mixture weights"),
-                        components) {}
+      : MixtureEmission(
+            sequence::Distributions<T>::uniform(
+                states, to_index(components.state_count()) / std::max<Index>(states, 1), "the mixture weights"),
+            components) {}
 
   /// For mixtures.
   MixtureEmission(sequence::Distributions<T> weights, E components)
@@ -82,7 +82,8 @@ class MixtureEmission {
   void accumulate(const Data& data, const EmissionBlock& weights, std::span<T> sums) const {
     sequence::BlockBuffer<T> logs;
     sequence::BlockBuffer<T> buffer;
-    add_shares(data, shares(data, logs.block(state_count(), weights.first, weights.count), buffer), weights, sums);
+    add_shares(data, shares(data, logs.block(state_count(), weights.first, weights.count), buffer), weights,
+               sums);
   }
 
   /// The same, given the result of `shares`, which it overwrites.

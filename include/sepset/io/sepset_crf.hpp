@@ -36,7 +36,8 @@ struct Records<BasicLinearChainCrf<T>> {
     auto transitions = in.matrix<RealMatrix<T>>("transitions");
     in.scanner.expect("weights");
     const auto weight = [&] {
-      return CrfWeight{in.quoted(), in.scanner.number<State>("a label's index"), in.scanner.number<T>("a weight")};
+      return CrfWeight{in.quoted(), in.scanner.number<State>("a label's index"),
+                       in.scanner.number<T>("a weight")};
     };
     return {labels, std::move(transitions), in.list(weight)};
   }

@@ -78,7 +78,8 @@ struct EmissionRecords<BasicGaussianEmission<T>> {
     const auto means = in.matrix<RealMatrix<T>>("means");
     if (kind.is("diagonal")) return {means, in.matrix<RealMatrix<T>>("variances")};
     std::vector<RealMatrix<T>> covariances;
-    while (std::ssize(covariances) < means.rows()) covariances.push_back(in.matrix<RealMatrix<T>>("covariance"));
+    while (std::ssize(covariances) < means.rows())
+      covariances.push_back(in.matrix<RealMatrix<T>>("covariance"));
     return {means, covariances};
   }
 };

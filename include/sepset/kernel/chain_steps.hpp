@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <limits>
+#include <numbers>
 
 #include "sepset/kernel/rows.hpp"
 
@@ -32,11 +35,13 @@ struct ChainShape {
 
 inline namespace SEPSET_ISA {
 
-/// `Lanes` is 4 for rows of that width, and else 8.
-template <std::size_t Lanes>
+/// For rows of this width, or any multiple of 8 if it is `dynamic`. A step of few states costs its latency, so
+/// fixed widths keep what one step hands to the next in registers. Matrices are padded in both directions.
+template <std::size_t Width>
 struct ChainSteps {
-  using P = StatePack<SumProduct, Lanes>;
-  using Energies = StatePack<MinSum, Lanes>;
+  using Loops = CaseRows<double, Width == 4 ? 4 : max_pack>;
+  using P = typename Loops::P;
+  using Energies = StatePack<MinSum, Width == 4 ? 4 : max_pack>;
   using Type = typename P::Type;
 
   /// Turns rows of energies into weights whose largest is one. Returns the log of what was divided out.
@@ -52,62 +57,85 @@ struct ChainSteps {
     }
     // Apart from the search for the least, the exponentials of many steps overlap.
     const Type lowest = P::broadcast(std::log(least_emission));
-    CaseRows<double, Lanes>::map(
+    Loops::map(
         rows, shape.count * width,
         [&](Type log) { return pand(pcmp_lt(P::broadcast(-HUGE_VAL), log), pexp(P::max(log, lowest))); }, rows);
     return log_scale;
   }
 
   /// Turns rows of emission weights into filtered distributions, writes each one's prediction of the next step,
-  /// and adds the log of the total weight. Returns false if range was lost, or nothing is possible.
-  static bool forward(ChainShape shape, const double* transitions, const double* prior, double* filtered,
+  /// and adds the log of the total weight. Returns false if range was lost, or nothing is possible. It
+  /// overwrites `prior`.
+  static bool forward(ChainShape shape, const double* transitions, double* prior, double* filtered,
                       double* predicted, double& log_total) {
     using namespace Eigen::internal;
     const std::size_t width = width_of(shape);
+    Carried carried{prior};
+    double* const next = carried.values();
+    // The next step does not wait for the division: what it gets is scaled only when its total leaves
+    // [1, 2^600], which is seldom.
     Type least = P::one();
-    double product = 1;
+    Type earlier = P::one();
+    double scale = 1;
+    int rescalings = 0;
     for (std::size_t step = 0; step < shape.count; ++step, filtered += width, predicted += width) {
       Type sum = P::zero();
-      for (std::size_t i = 0; i < width; i += P::width) {
-        const Type joint = P::times(P::load(prior + i), P::load(filtered + i));
+      for_packs(width, [&](std::size_t i) {
+        const Type joint = P::times(P::load(next + i), P::load(filtered + i));
         P::store(filtered + i, joint);
         sum = P::plus(sum, joint);
-      }
-      // The division runs beside the product, which does not wait for it.
+      });
+      times<P>(shape, next, filtered, transitions);
       const double total = P::add_lanes(sum);
-      if (!(total >= least_prediction)) return false;
-      const Type scale = P::broadcast(1 / total);
-      combine<SumProduct, Lanes>(predicted, {filtered, 1, shape.states, transitions, width}, width);
-      for (std::size_t i = 0; i < width; i += P::width) {
-        const Type next = P::load(predicted + i);
-        least = P::min(least, P::plus(next, pand(pcmp_eq(next, P::zero()), P::one())));
-        P::store(predicted + i, P::times(next, scale));
-        P::store(filtered + i, P::times(P::load(filtered + i), scale));
-      }
-      prior = predicted;
-      product *= total;
-      if (product > 0x1p-700 && product < 0x1p700) continue;
-      log_total += std::log(product);
-      product = 1;
+      if (!(total * scale >= least_prediction)) return false;
+      const Type share = P::broadcast(scale = 1 / total);
+      for_packs(width, [&](std::size_t i) {
+        const Type own = P::load(next + i);
+        least = P::min(least, P::multiply_add(own, earlier, pand(pcmp_eq(own, P::zero()), P::one())));
+        P::store(predicted + i, P::times(own, share));
+        P::store(filtered + i, P::times(P::load(filtered + i), share));
+      });
+      earlier = share;
+      if (total >= 1 && total < 0x1p600) continue;
+      const double factor = total < 1 ? 0x1p400 : 0x1p-400;
+      for_packs(width,
+                [&](std::size_t i) { P::store(next + i, P::times(P::load(next + i), P::broadcast(factor))); });
+      earlier = P::broadcast(scale /= factor);
+      rescalings += total < 1 ? 1 : -1;
     }
-    log_total += std::log(product);
+    int exponent = 0;
+    const double mantissa = std::frexp(scale, &exponent);
+    log_total -= std::log(mantissa) + (exponent + 400 * rescalings) * std::numbers::ln2;
     return predux_min(least) >= least_prediction;
   }
 
   /// Smooths the rows of `forward`, given the marginal that follows them in `smoothed`. Each prediction becomes
-  /// the next marginal's ratio to it. Only probabilities are passed on, so this needs no check of range.
+  /// the next marginal's ratio to it. Only probabilities are passed on, so this needs no check of range. `row`
+  /// is scratch.
   static void backward(ChainShape shape, const double* reversed, const double* filtered, double* predicted,
-                       double* smoothed) {
+                       double* smoothed, double* row) {
     const std::size_t width = width_of(shape);
-    for (std::size_t step = shape.count; step-- > 0;) {
-      double* const ratio = predicted + step * width;
-      double* const marginal = smoothed + step * width;
-      const auto divide = [](Type next, Type prediction) {
-        return P::times(next, Eigen::internal::pdiv(P::one(), P::max(prediction, P::broadcast(least_emission))));
-      };
-      CaseRows<double, Lanes>::map(ratio, width, divide, marginal + width, ratio);
-      combine<SumProduct, Lanes>(marginal, {ratio, 1, shape.states, reversed, width}, width);
-      CaseRows<double, Lanes>::multiply(marginal, marginal, filtered + step * width, width);
+    if (shape.count == 0) return;
+    const auto inverse = [&](std::size_t place) {
+      return Eigen::internal::pdiv(P::one(), P::max(P::load(predicted + place), P::broadcast(least_emission)));
+    };
+    std::size_t at = (shape.count - 1) * width;
+    for_packs(width, [&](std::size_t i) {
+      P::store(row + i, P::times(P::load(smoothed + at + width + i), inverse(at + i)));
+    });
+    Carried carried{row};
+    double* const ratio = carried.values();
+    for (;; at -= width) {
+      for_packs(width, [&](std::size_t i) { P::store(predicted + at + i, P::load(ratio + i)); });
+      times<P>(shape, ratio, Width == 4 ? ratio : predicted + at, reversed);
+      for_packs(width, [&](std::size_t i) {
+        P::store(smoothed + at + i, P::times(P::load(ratio + i), P::load(filtered + at + i)));
+      });
+      if (at == 0) return;
+      for_packs(width, [&](std::size_t i) {
+        const Type update = P::times(P::load(filtered + at + i), inverse(at - width + i));
+        P::store(ratio + i, P::times(P::load(ratio + i), update));
+      });
     }
   }
 
@@ -116,7 +144,7 @@ struct ChainSteps {
                                  double* sums) {
     const std::size_t width = width_of(shape);
     for (std::size_t state = 0; state < shape.states; ++state, sums += width) {
-      combine<SumProduct, Lanes>(row, {filtered + state, width, shape.count, ratios, width}, width);
+      combine<P, Width>(row, {filtered + state, width, shape.count, ratios, width}, width);
       add_scaled(shape, sums, 1, row);
     }
   }
@@ -125,29 +153,50 @@ struct ChainSteps {
   /// is left with that for the row after the last.
   static void minimise(ChainShape shape, const double* transitions, double* prior, double* rows) {
     const std::size_t width = width_of(shape);
+    Carried carried{prior};
+    double* const next = carried.values();
     for (double* row = rows; row < rows + shape.count * width; row += width) {
-      CaseRows<double, Lanes>::map(
-          row, width, [](Type a, Type b) { return P::plus(a, b); }, row, prior);
-      combine<MinSum, Lanes>(prior, {row, 1, shape.states, transitions, width}, width);
+      for_packs(width, [&](std::size_t i) { P::store(row + i, P::plus(P::load(row + i), P::load(next + i))); });
+      times<Energies>(shape, next, row, transitions);
     }
+    for_packs(width, [&](std::size_t i) { P::store(prior + i, P::load(next + i)); });
   }
 
-  /// The first state at which the sum of two rows is least.
-  SEPSET_INLINE static State least_sum(ChainShape shape, const double* a, const double* b) {
-    const std::size_t states = Lanes == 4 ? 4 : shape.states;
-    double least = a[0] + b[0];
-    State best = 0;
-    for (State state = 1; state < states; ++state) {
-      const double sum = a[state] + b[state];
-      best += (state - best) & -static_cast<State>(sum < least);  // A branch would be mispredicted.
-      least = sum < least ? sum : least;
+  /// Given the state that follows the rows of `minimise`, chooses theirs; the first of equally good ones.
+  static void trace(ChainShape shape, const double* transitions, const double* reversed, const double* rows,
+                    State* states) {
+    const std::size_t width = width_of(shape);
+    State state = states[shape.count];
+    for (std::size_t step = shape.count; step-- > 0;) {
+      if constexpr (Width == 4) {
+        // Choosing for every next state costs less than waiting to know which it is.
+        double all[4];
+        for_packs(4, [&](std::size_t to) {
+          Choice choice;
+          SEPSET_UNROLL
+          for (std::size_t from = 0; from < 4; ++from)
+            choice.offer(P::plus(P::broadcast(rows[step * 4 + from]), P::load(transitions + from * 4 + to)),
+                         P::broadcast(static_cast<double>(from)));
+          P::store(all + to, choice.state);
+        });
+        const int chosen[4] = {static_cast<int>(all[0]), static_cast<int>(all[1]), static_cast<int>(all[2]),
+                               static_cast<int>(all[3])};
+        state = static_cast<State>(chosen[state]);
+      } else {
+        Choice choice;
+        for_packs(width, [&](std::size_t i) {
+          choice.offer(P::plus(P::load(rows + step * width + i), P::load(reversed + state * width + i)),
+                       Eigen::internal::plset<Type>(static_cast<int>(i)));
+        });
+        state = choice.best_lane();
+      }
+      states[step] = state;
     }
-    return best;
   }
 
   /// out += scale row
   SEPSET_INLINE static void add_scaled(ChainShape shape, double* out, double scale, const double* row) {
-    CaseRows<double, Lanes>::add_scaled(out, scale, row, width_of(shape));
+    Loops::add_scaled(out, scale, row, width_of(shape));
   }
 
   /// Row t becomes the table's row `symbols[t]`, or its row `last` if that is less.
@@ -160,7 +209,51 @@ struct ChainSteps {
   }
 
  private:
-  SEPSET_INLINE static std::size_t width_of(ChainShape shape) { return Lanes == 4 ? 4 : shape.width; }
+  /// A copy that the compiler can keep in registers, if the width is fixed.
+  struct Carried {
+    SEPSET_INLINE explicit Carried(double* row) : given(row) {
+      if constexpr (Width != dynamic)
+        for_packs(Width, [&](std::size_t i) { P::store(own + i, P::load(row + i)); });
+    }
+    SEPSET_INLINE double* values() { return Width == dynamic ? given : own; }
+
+    double* given;
+    double own[Width == dynamic ? 1 : Width]{};
+  };
+
+  /// In each lane, the least energy so far and its state.
+  struct Choice {
+    Type energy = Energies::zero();
+    Type state = P::zero();
+
+    SEPSET_INLINE void offer(Type other_energy, Type other_state) {
+      state = Eigen::internal::pselect(Eigen::internal::pcmp_lt(other_energy, energy), other_state, state);
+      energy = P::min(energy, other_energy);
+    }
+    [[nodiscard]] SEPSET_INLINE State best_lane() const {
+      using namespace Eigen::internal;
+      const Type is_least = pcmp_eq(energy, P::broadcast(predux_min(energy)));
+      return static_cast<State>(predux_min(pselect(is_least, state, Energies::zero())));
+    }
+  };
+
+  template <typename Body>
+  SEPSET_INLINE static void for_packs(std::size_t width, const Body& body) {
+    if constexpr (Width == dynamic) {
+      for (std::size_t i = 0; i < width; i += P::width) body(i);
+    } else {
+      SEPSET_UNROLL
+      for (std::size_t i = 0; i < Width; i += P::width) body(i);
+    }
+  }
+
+  template <typename Semiring>
+  SEPSET_INLINE static void times(ChainShape shape, double* out, const double* row, const double* matrix) {
+    const std::size_t terms = Width == 4 ? 4 : (shape.states + 3) / 4 * 4;
+    combine<Semiring, Width>(out, {row, 1, terms, matrix, width_of(shape)}, shape.width);
+  }
+
+  SEPSET_INLINE static std::size_t width_of(ChainShape shape) { return Width == dynamic ? shape.width : Width; }
 
   SEPSET_INLINE static double least_of(const double* row, std::size_t width) {
     Type least = P::broadcast(std::numeric_limits<double>::max());
@@ -169,10 +262,13 @@ struct ChainSteps {
   }
 };
 
-/// Calls `action` with the `ChainSteps` for rows of this width.
-template <std::size_t Narrow = 4, typename Action>
+/// Calls `action` with the `ChainSteps` for rows of this width. `Zero` delays their instantiation.
+template <typename Action, std::size_t Zero = 0>
 SEPSET_INLINE decltype(auto) with_steps(std::size_t width, const Action& action) {
-  return width == Narrow ? action(ChainSteps<Narrow>{}) : action(ChainSteps<2 * Narrow>{});
+  if (width == 4) return action(ChainSteps<4 + Zero>{});
+  if (width == 8) return action(ChainSteps<8 + Zero>{});
+  if (width == 16) return action(ChainSteps<16 + Zero>{});
+  return action(ChainSteps<dynamic - Zero>{});
 }
 
 }  // namespace SEPSET_ISA

@@ -45,35 +45,46 @@ struct Combination {
 
 inline namespace SEPSET_ISA {
 
-/// `Count` packs of a combination, from this column on. Few packs get two sums each, which hides latency.
+/// With `Starts` the sums are replaced.
+template <typename P, bool Starts = false, std::size_t Count>
+SEPSET_INLINE void add_term(typename P::Type (&sums)[Count], const Combination& terms, std::size_t row,
+                            std::size_t column) {
+  const auto factor = P::broadcast(terms.coefficients[row * terms.step]);
+  SEPSET_UNROLL
+  for (std::size_t i = 0; i < Count; ++i) {
+    const auto entry = P::load(terms.rows + row * terms.stride + column + i * P::width);
+    sums[i] = Starts ? P::multiply(factor, entry) : P::multiply_add(factor, entry, sums[i]);
+  }
+}
+
+/// `Count` packs of a combination, from this column on. Few packs get several sums each, which hides latency.
 template <typename P, std::size_t Count>
 SEPSET_INLINE void combine_packs(double* out, const Combination& terms, std::size_t column) {
-  constexpr std::size_t ways = Count <= 4 ? 2 : 1;
-  typename P::Type sums[ways * Count];
+  constexpr std::size_t ways = Count <= 2 ? 4 : Count <= 4 ? 2 : 1;
+  typename P::Type sums[ways][Count];
   SEPSET_UNROLL
-  for (auto& sum : sums) sum = P::zero();
-  const double* row = terms.rows + column;
-  const double* coefficient = terms.coefficients;
-  for (std::size_t left = terms.size; left > 0;) {
+  for (std::size_t i = 0; i < ways * Count; ++i) sums[i / Count][i % Count] = P::zero();
+  std::size_t row = 0;
+  if (terms.size >= ways) {
     SEPSET_UNROLL
-    for (std::size_t way = 0; way < ways; ++way) {
-      if (left == 0) break;
-      const auto factor = P::broadcast(*coefficient);
-      SEPSET_UNROLL
-      for (std::size_t i = 0; i < Count; ++i)
-        sums[way * Count + i] = P::multiply_add(factor, P::load(row + i * P::width), sums[way * Count + i]);
-      if (--left == 0) break;
-      row += terms.stride;
-      coefficient += terms.step;
-    }
+    for (; row < ways; ++row) add_term<P, true>(sums[row], terms, row, column);
   }
+  for (; row + ways <= terms.size; row += ways) {
+    SEPSET_UNROLL
+    for (std::size_t way = 0; way < ways; ++way) add_term<P>(sums[way], terms, row + way, column);
+  }
+  for (; row < terms.size; ++row) add_term<P>(sums[0], terms, row, column);
   SEPSET_UNROLL
-  for (std::size_t i = 0; i < Count; ++i)
-    P::store(out + column + i * P::width, ways == 1 ? sums[i] : P::add(sums[i], sums[(ways - 1) * Count + i]));
+  for (std::size_t i = 0; i < Count; ++i) {
+    if constexpr (ways == 4) sums[0][i] = P::add(sums[0][i], sums[2][i]);
+    if constexpr (ways == 4) sums[1][i] = P::add(sums[1][i], sums[3][i]);
+    if constexpr (ways >= 2) sums[0][i] = P::add(sums[0][i], sums[1][i]);
+    P::store(out + column + i * P::width, sums[0][i]);
+  }
 }
 
 template <typename P>
-SEPSET_NOINLINE void combine_long(double* out, Combination terms, std::size_t width) {
+SEPSET_NOINLINE void combine_long(double* out, const Combination& terms, std::size_t width) {
   std::size_t column = 0;
   for (; column + 8 * P::width <= width; column += 8 * P::width) combine_packs<P, 8>(out, terms, column);
   if (column + 4 * P::width <= width) {
@@ -88,12 +99,11 @@ SEPSET_NOINLINE void combine_long(double* out, Combination terms, std::size_t wi
   }
 }
 
-/// A vector times a matrix in the semiring `S`. The width is 4 if `Lanes` is, and else a multiple of 8.
-template <typename S, std::size_t Lanes>
+/// A vector times a matrix in the semiring of the pack `P`. A `dynamic` width is a multiple of 8.
+template <typename P, std::size_t Width>
 SEPSET_INLINE void combine(double* out, const Combination& terms, std::size_t width) {
-  using P = StatePack<S, Lanes>;
-  if constexpr (Lanes == 4) {
-    combine_packs<P, 4 / P::width>(out, terms, 0);
+  if constexpr (Width <= 8 * P::width) {
+    combine_packs<P, Width / P::width>(out, terms, 0);
   } else {
     combine_long<P>(out, terms, width);
   }
@@ -122,20 +132,15 @@ struct CaseRows {
         out, length, [](Type x, Type y) { return P::times(x, y); }, a, b);
   }
 
-  /// out -= ((values - centre) * scale)^2
-  static void subtract_squares(double* out, const double* values, double centre, double scale,
-                               std::size_t length) {
-    const auto less = [shift = P::broadcast(centre), factor = P::broadcast(scale)](Type sum, Type value) {
-      const Type scaled = P::times(P::minus(value, shift), factor);
-      return P::minus(sum, P::times(scaled, scaled));
-    };
-    map(out, length, less, out, values);
-  }
-
   static double sum(const double* values, std::size_t length) {
-    Type total = P::zero();
-    for (std::size_t i = 0; i < length; i += P::width) total = P::plus(total, P::load(values + i));
-    return P::add_lanes(total);
+    Type totals[2] = {P::zero(), P::zero()};
+    std::size_t i = 0;
+    for (; i + 2 * P::width <= length; i += 2 * P::width) {
+      totals[0] = P::plus(totals[0], P::load(values + i));
+      totals[1] = P::plus(totals[1], P::load(values + i + P::width));
+    }
+    if (i < length) totals[0] = P::plus(totals[0], P::load(values + i));
+    return P::add_lanes(P::plus(totals[0], totals[1]));
   }
 
   /// out = keep a + scale b, and returns out . other. Its length is free, and its arguments may be the same.
@@ -165,38 +170,6 @@ struct CaseRows {
     map(out, length, add, out, values);
   }
 
-  /// Adds the weighted sums of the deviations from `centre` and of their squares.
-  static void add_moments(double& first, double& second, const double* values, double centre,
-                          const double* weights, std::size_t length) {
-    constexpr std::size_t ways = Lanes / P::width;
-    Type sums[2 * ways];
-    SEPSET_UNROLL
-    for (Type& total : sums) total = P::zero();
-    for (std::size_t i = 0; i < length; i += Lanes) {
-      SEPSET_UNROLL
-      for (std::size_t way = 0; way < ways; ++way) {
-        const Type deviation = P::minus(P::load(values + i + way * P::width), P::broadcast(centre));
-        const Type weighted = P::times(deviation, P::load(weights + i + way * P::width));
-        sums[way] = P::plus(sums[way], weighted);
-        sums[ways + way] = P::multiply_add(weighted, deviation, sums[ways + way]);
-      }
-    }
-    SEPSET_UNROLL
-    for (std::size_t way = 0; way < ways; ++way) {
-      first += P::add_lanes(sums[way]);
-      second += P::add_lanes(sums[ways + way]);
-    }
-  }
-
-  /// out[r] += values . rows[r], for `count` rows of this length.
-  static void add_dots(double* out, const double* values, const double* rows, std::size_t count,
-                       std::size_t length) {
-    std::size_t row = 0;
-    for (; row + 8 <= count; row += 8) add_some_dots<8>(out + row, values, rows + row * length, length);
-    for (; row + 3 <= count; row += 3) add_some_dots<3>(out + row, values, rows + row * length, length);
-    for (; row < count; ++row) add_some_dots<1>(out + row, values, rows + row * length, length);
-  }
-
   /// Adds `offsets[r]` to each of `count` rows of logs, turns each column into shares that sum to one, and
   /// writes the log of its sum. A column of -inf becomes zeros.
   static void softmax(double* rows, const double* offsets, std::size_t count, std::size_t stride,
@@ -221,23 +194,6 @@ struct CaseRows {
       P::store(log_totals + i, largest);
       for (std::size_t lane = 0; lane < P::width; ++lane) log_totals[i + lane] += std::log(totals[lane]);
     }
-  }
-
- private:
-  template <std::size_t Count>
-  SEPSET_INLINE static void add_some_dots(double* out, const double* values, const double* rows,
-                                          std::size_t length) {
-    Type sums[Count];
-    SEPSET_UNROLL
-    for (Type& total : sums) total = P::zero();
-    for (std::size_t i = 0; i < length; i += P::width) {
-      const Type value = P::load(values + i);
-      SEPSET_UNROLL
-      for (std::size_t row = 0; row < Count; ++row)
-        sums[row] = P::multiply_add(value, P::load(rows + row * length + i), sums[row]);
-    }
-    SEPSET_UNROLL
-    for (std::size_t row = 0; row < Count; ++row) out[row] += P::add_lanes(sums[row]);
   }
 };
 

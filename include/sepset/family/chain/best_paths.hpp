@@ -20,14 +20,17 @@ struct StatePath {
 
 namespace sequence {
 
-/// Viterbi's least energies for every step and state. The best path is a traceback, and each further one departs
-/// from an earlier path at one step and is a traceback from there.
+/// Viterbi's least energies for every step and state. The best path is a traceback, and each further one
+/// departs from an earlier path at one step and is a traceback from there.
 template <std::floating_point T = double>
 class BestPaths {
  public:
   /// Throws `ImpossibleEvidence` if no path has positive weight.
   BestPaths(const Links<T>& links, const Steps& steps) : links_(links), size_(steps.size), free_(links.width) {
-    least_.make_room(size_ * links.width);
+    // The allocator reuses moderate blocks from call to call, while huge pages are mapped and cleared anew.
+    const std::size_t cells = size_ * links.width;
+    cells < std::size_t{1} << 21U ? moderate_.resize(cells) : huge_.make_room(cells);
+    least_ = moderate_.empty() ? huge_.data() : moderate_.data();
     kernel::Rows<T> prior = links.start_energies;
     for (std::size_t first = 0; first < size_; first += block_steps) {
       // Sums near zero keep the digits that tell paths apart.
@@ -35,7 +38,7 @@ class BestPaths {
       for (T& energy : prior) energy -= shift;
       offset_ += shift;
       const std::size_t count = std::min(block_steps, size_ - first);
-      T* const rows = least_.data() + first * links.width;
+      T* const rows = least_ + first * links.width;
       steps.energies(first, count, rows);
       kernel::with_steps(links.width, [&](auto loops) {
         loops.minimise(links.shape(count), links.energies.data(), prior.data(), rows);
@@ -51,8 +54,11 @@ class BestPaths {
     std::vector<StatePath> paths;
     if (count == 0) return paths;
     StatePath& best = paths.emplace_back(StatePath{std::vector<State>(size_)});
-    trace(best.states, size_);
-    if (size_ > 0) best.log_value = static_cast<T>(-offset_ - row(size_ - 1)[best.states.back()]);
+    if (size_ == 0) return paths;
+    const T* const last = row(size_ - 1);
+    best.states.back() = static_cast<State>(std::min_element(last, last + links_.states) - last);
+    best.log_value = static_cast<T>(-offset_ - last[best.states.back()]);
+    trace(best.states, size_ - 1);
     std::multimap<T, Departure> waiting;
     for (std::size_t end = size_; paths.size() < count;) {
       add_departures(paths, end, count - paths.size(), waiting);
@@ -74,7 +80,7 @@ class BestPaths {
     State state;
   };
 
-  [[nodiscard]] const T* row(std::size_t step) const noexcept { return least_.data() + step * links_.width; }
+  [[nodiscard]] const T* row(std::size_t step) const noexcept { return least_ + step * links_.width; }
 
   /// The energies of going from each state at this step to the path's next.
   [[nodiscard]] const T* onward(const std::vector<State>& states, std::size_t step) const noexcept {
@@ -83,13 +89,9 @@ class BestPaths {
 
   /// Chooses the states before `end`.
   void trace(std::vector<State>& states, std::size_t end) const {
-    if (end == 0) return;
     kernel::with_steps(links_.width, [&](auto loops) {
-      const T* next = onward(states, end - 1);
-      for (std::size_t step = end; step-- > 0;) {
-        const State best = states[step] = loops.least_sum(links_.shape(1), row(step), next);
-        next = &links_.reversed_energies[best * links_.width];
-      }
+      loops.trace(links_.shape(end), links_.energies.data(), links_.reversed_energies.data(), row(0),
+                  states.data());
     });
   }
 
@@ -112,7 +114,9 @@ class BestPaths {
   const Links<T>& links_;
   std::size_t size_;
   std::vector<T> free_;
-  detail::Buffer<T> least_;
+  kernel::Rows<T> moderate_;
+  detail::Buffer<T> huge_;
+  T* least_;
   long double offset_ = 0;
 };
 

@@ -24,7 +24,8 @@ class ForwardBackward {
 
   /// Moves `prediction` past the steps. Returns the log of their total weight, with a transition's scale for
   /// each; after -inf, `prediction` is that at the start of the block that failed.
-  T filter(const Links<T>& links, const Steps& steps, std::vector<Wide>& prediction, bool keeps_starts = false) {
+  T filter(const Links<T>& links, const Steps& steps, std::vector<Wide>& prediction,
+           bool keeps_starts = false) {
     long double total = 0;
     starts_.clear();
     for (std::size_t first = 0; first < steps.size; first += block_steps) {
@@ -121,7 +122,8 @@ class ForwardBackward {
       if (least == HUGE_VAL) return -least;
       Wide sum;
       for (State state = 0; state < links.states; ++state) {
-        if (!prior[state].is_zero()) sum = sum + (joint[state] = prior[state] * links.widened(row[state] - least));
+        if (!prior[state].is_zero())
+          sum = sum + (joint[state] = prior[state] * links.widened(row[state] - least));
       }
       total += sum.log() - least;
       std::fill_n(row, links.width, 0);
@@ -137,7 +139,7 @@ class ForwardBackward {
   void smooth_plain(const Links<T>& links, std::size_t count, bool counts_transitions) {
     kernel::with_steps(links.width, [&](auto loops) {
       loops.backward(links.shape(count), links.reversed_weights.data(), filtered_.data(), predicted_.data(),
-                     smoothed_.data());
+                     smoothed_.data(), row_.data());
       if (counts_transitions)
         loops.add_outer_products(links.shape(count), filtered_.data(), predicted_.data(), row_.data(),
                                  products_.data());

@@ -23,7 +23,8 @@ struct Steps {
   std::size_t size = 0;
   /// The padding is +inf.
   Writer energies{};
-  /// Optional: the same as weights of at most one, raised to `kernel::least_emission`. It saves the exponentials.
+  /// Optional: the same as weights of at most one, raised to `kernel::least_emission`. It saves the
+  /// exponentials.
   Writer weights{};
 };
 
@@ -45,9 +46,9 @@ struct Links {
       : states(count),
         width(kernel::padded_states(count)),
         start_energies(width, HUGE_VAL),
-        energies(count * width, HUGE_VAL),
+        energies(width * width, HUGE_VAL),
         reversed_energies(energies),
-        weights(count * width),
+        weights(width * width),
         reversed_weights(weights) {
     for (State from = 0; from < states; ++from) {
       start.push_back(widened(start_energies[from] = start_energy(from)));

@@ -121,7 +121,8 @@ class NameIndex {
   }
 
   void grow() {
-    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(std::max<std::size_t>(16, 2 * slots_.size())))) {
+    for (const Slot& slot :
+         std::exchange(slots_, std::vector<Slot>(std::max<std::size_t>(16, 2 * slots_.size())))) {
       if (slot.index != no_index) slots_[slot_of(names_[slot.index], slot.hash)] = slot;
     }
   }

@@ -22,6 +22,12 @@ namespace sequence {
 template <std::floating_point T = double>
 struct TrainingSet {
   TrainingSet(std::span<const LabelledSequence> examples, const CrfOptions& options) {
+    std::size_t uses = 0;
+    for (const LabelledSequence& example : examples) {
+      for (const CrfFeatures& step : example.features) uses += step.size();
+    }
+    used.reserve(uses);
+    values.reserve(uses);
     for (const LabelledSequence& example : examples) {
       try {
         add(example);

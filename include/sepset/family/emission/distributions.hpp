@@ -34,7 +34,9 @@ class Distributions {
   [[nodiscard]] std::size_t parameter_count() const noexcept { return size() - rows(); }
   /// By rows.
   [[nodiscard]] const std::vector<T>& values() const noexcept { return values_; }
-  [[nodiscard]] T operator()(Index row, Index column) const noexcept { return values_[row * columns_ + column]; }
+  [[nodiscard]] T operator()(Index row, Index column) const noexcept {
+    return values_[row * columns_ + column];
+  }
 
   [[nodiscard]] RealMatrix<T> matrix() const {
     RealMatrix<T> copy(Eigen::Index{rows()}, Eigen::Index{columns()});
@@ -63,9 +65,11 @@ class Distributions {
   void estimate(const T* counts, T prior = 0) {
     std::vector<T> row(columns_);
     for (std::size_t first = 0; first < size(); first += columns_) {
-      for (std::size_t i = 0; i < columns_; ++i) row[i] = values_[first + i] > 0 ? counts[first + i] + prior : 0;
+      for (std::size_t i = 0; i < columns_; ++i)
+        row[i] = values_[first + i] > 0 ? counts[first + i] + prior : 0;
       const T total = std::accumulate(row.begin(), row.end(), T{0});
-      for (std::size_t i = 0; i < columns_ && total > negligible_count; ++i) values_[first + i] = row[i] / total;
+      for (std::size_t i = 0; i < columns_ && total > negligible_count; ++i)
+        values_[first + i] = row[i] / total;
     }
     settle("an estimate");
   }
@@ -81,7 +85,8 @@ class Distributions {
   Distributions(const T* by_columns, Eigen::Index rows, Eigen::Index columns, std::string_view name)
       : columns_(static_cast<std::size_t>(columns)), values_(static_cast<std::size_t>(rows * columns)) {
     if (values_.empty()) detail::fail<InvalidModel>({name, " must not be empty"});
-    for (std::size_t i = 0; i < size(); ++i) values_[i] = by_columns[i % columns_ * this->rows() + i / columns_];
+    for (std::size_t i = 0; i < size(); ++i)
+      values_[i] = by_columns[i % columns_ * this->rows() + i / columns_];
     settle(name);
   }
 
@@ -94,7 +99,8 @@ class Distributions {
       if (verdict == detail::RowVerdict::wrong_sum)
         detail::fail<InvalidModel>({"row ", row, " of ", name, " sums to ", culprit, ", not to 1"});
       if (verdict == detail::RowVerdict::invalid_entry)
-        detail::fail<InvalidModel>({"row ", row, " of ", name, " holds ", culprit, ", which is no probability"});
+        detail::fail<InvalidModel>(
+            {"row ", row, " of ", name, " holds ", culprit, ", which is no probability"});
       std::partial_sum(own.begin(), own.end(), &running_sums_[row * columns_]);
     }
   }

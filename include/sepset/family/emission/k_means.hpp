@@ -16,7 +16,8 @@ namespace sepset::sequence {
 template <std::floating_point T = double>
 class KMeans {
  public:
-  KMeans(std::span<const RealMatrix<T>> data, std::size_t dimensions, std::size_t clusters, RandomStream& random)
+  KMeans(std::span<const RealMatrix<T>> data, std::size_t dimensions, std::size_t clusters,
+         RandomStream& random)
       : size_(dimensions), origin_(dimensions), unit_(dimensions) {
     take_sample(data, 2048 + 64 * clusters, random);
     for (std::size_t d = 0; d < size_; ++d) standardise(d);
@@ -87,7 +88,8 @@ class KMeans {
     std::partial_sum(running.begin(), running.end(), running.begin());
     const T* best = points_.data();
     for (T least = HUGE_VAL; trials > 0; --trials) {
-      const auto drawn = std::upper_bound(running.begin(), running.end() - 1, random.uniform() * running.back());
+      const auto drawn =
+          std::upper_bound(running.begin(), running.end() - 1, random.uniform() * running.back());
       const T* const point = &points_[static_cast<std::size_t>(drawn - running.begin()) * size_];
       T total = 0;
       for (std::size_t i = 0; i < count(); ++i) total += std::min(nearest_[i], distance(i, point));

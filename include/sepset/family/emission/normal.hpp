@@ -7,6 +7,7 @@
 
 #include "sepset/core/matrix.hpp"
 #include "sepset/family/emission.hpp"
+#include "sepset/kernel/quadratic_forms.hpp"
 
 namespace sepset::sequence {
 
@@ -15,7 +16,8 @@ template <std::floating_point T = double>
 struct Points {
   Points(const RealMatrix<T>& data, const EmissionBlock& block)
       : length(kernel::padded_length(block.count)),
-        columns(static_cast<std::size_t>(data.cols()) * length),
+        stride(length | kernel::max_pack),
+        columns(static_cast<std::size_t>(data.cols()) * stride),
         source(data.data() + block.first),
         source_stride(static_cast<std::size_t>(data.rows())) {
     const auto size = static_cast<std::size_t>(data.cols());
@@ -29,18 +31,19 @@ struct Points {
     }
   }
 
-  [[nodiscard]] T* column(std::size_t dimension) noexcept { return &columns[dimension * length]; }
+  [[nodiscard]] T* column(std::size_t dimension) noexcept { return &columns[dimension * stride]; }
   [[nodiscard]] T at(std::size_t i, std::size_t dimension) const noexcept {
     return source[dimension * source_stride + i];
   }
 
   std::size_t length;
+  std::size_t stride;
   kernel::Rows<T> columns;
   const T* source;
   std::size_t source_stride;
   std::vector<std::size_t> partial, absent;
-  kernel::Rows<T> scratch;
-  std::vector<T> deviation, spread;  // Of one partial observation, given its known cells.
+  kernel::Rows<T> centred, weighted;  // Scratch.
+  std::vector<T> deviation, spread;   // Of one partial observation, given its known cells.
 };
 
 /// One Gaussian. Its statistics are a weight and the sums of deviations from the present mean and of their
@@ -48,6 +51,7 @@ struct Points {
 template <std::floating_point T = double>
 class Normal {
   using Loops = kernel::CaseRows<T>;
+  using Forms = kernel::QuadraticForms<T>;
 
  public:
   std::vector<T> mean;
@@ -64,7 +68,7 @@ class Normal {
   /// is not positive and finite, or `size()`.
   std::size_t factorise(std::span<const T> floors = {}) {
     root_.assign(spread.size(), 0);
-    whitener_.assign(spread.size(), 0);
+    whitener_.assign(is_full() ? padded() * padded() : size(), 0);
     log_constant_ = -static_cast<T>(size()) * log_two_pi / 2;
     for (std::size_t d = 0; d < size(); ++d) {
       const T explained = is_full() ? solve_row(d) : 0;
@@ -73,29 +77,18 @@ class Normal {
       if (!(variance > explained && variance < HUGE_VAL)) return d;
       const T pivot = root_[diagonal(d)] = std::sqrt(variance - explained);
       log_constant_ -= std::log(pivot);
-      whitener_[diagonal(d)] = 1 / pivot;
+      whitener_[is_full() ? d * padded() + d : d] = 1 / pivot;
       for (std::size_t c = 0; c < d && is_full(); ++c) {
         for (std::size_t k = c; k < d; ++k)
-          whitener_[d * size() + c] -= root_[d * size() + k] * whitener_[k * size() + c] / pivot;
+          whitener_[d * padded() + c] -= root_[d * size() + k] * whitener_[k * padded() + c] / pivot;
       }
     }
     return size();
   }
 
   void log_densities(Points<T>& points, T* out) const {
-    const std::size_t length = points.length;
-    const T root_half = std::sqrt(T{0.5});
-    std::fill_n(out, length, log_constant_);
-    T* const row = prepare(points);
-    for (std::size_t d = 0; d < size(); ++d) {
-      if (is_full()) {
-        kernel::combine<SumProduct, sizeof(T)>(row, {&whitener_[d * size()], 1, d + 1, row + 2 * length, length},
-                                               length);
-        Loops::subtract_squares(out, row, 0, root_half, length);
-      } else {
-        Loops::subtract_squares(out, points.column(d), mean[d], whitener_[d] * root_half, length);
-      }
-    }
+    is_full() ? Forms::full_logs(out, log_constant_, deviations(points), whitener_.data())
+              : Forms::diagonal_logs(out, log_constant_, cases(points), mean.data(), whitener_.data());
     for (const std::size_t i : points.absent) out[i] = 0;
     for (const std::size_t i : points.partial) out[i] = condition(points, i);
   }
@@ -103,23 +96,24 @@ class Normal {
   /// Of full products only the lower triangle is summed.
   void accumulate(Points<T>& points, const T* all_weights, T* sums) const {
     const std::size_t length = points.length;
-    T* const weights = prepare(points);
+    points.weighted.resize((kernel::tile_rows + 1) * points.stride);
+    T* const weighted = points.weighted.data();
+    T* const weights = weighted + kernel::tile_rows * points.stride;
     std::copy_n(all_weights, length, weights);
     for (const std::size_t i : points.absent) weights[i] = 0;
     sums[0] += Loops::sum(weights, length);
     T* const firsts = sums + 1;
-    T* const seconds = firsts + size();
     for (const std::size_t i : points.partial) add_partial(points, i, std::exchange(weights[i], 0), firsts);
-    T* const weighted = weights + length;
-    const T* const deviations = weighted + length;
-    if (is_full()) Loops::add_dots(firsts, weights, deviations, size(), length);
-    for (std::size_t d = 0; d < size(); ++d) {
-      if (is_full()) {
-        Loops::multiply(weighted, weights, deviations + d * length, length);
-        Loops::add_dots(seconds + d * size(), weighted, deviations, d + 1, length);
-      } else {
-        Loops::add_moments(firsts[d], seconds[d], points.column(d), mean[d], weights, length);
+    if (!is_full()) return Forms::add_moments(firsts, firsts + size(), cases(points), mean.data(), weights);
+    const kernel::CaseTable all = deviations(points);
+    for (std::size_t first = 0; first < size(); first += kernel::tile_rows) {
+      for (std::size_t d = first; d < std::min(size(), first + kernel::tile_rows); ++d) {
+        T* const row = weighted + (d - first) * points.stride;
+        Loops::multiply(row, weights, all[d], length);
+        firsts[d] += Loops::sum(row, length);
       }
+      Forms::add_products(firsts + size(), size(), {weighted, kernel::tile_rows, length, points.stride}, first,
+                          all);
     }
   }
 
@@ -168,12 +162,19 @@ class Normal {
     return squares;
   }
 
-  /// Returns two rows of scratch. For a full covariance the deviations follow them.
-  T* prepare(Points<T>& points) const {
-    points.scratch.resize((is_full() ? size() + 2 : 2) * points.length);
-    for (std::size_t d = 0; d < size() && is_full(); ++d)
-      Loops::subtract(&points.scratch[(d + 2) * points.length], points.column(d), mean[d], points.length);
-    return points.scratch.data();
+  [[nodiscard]] std::size_t padded() const noexcept {
+    return (size() + kernel::tile_rows - 1) / kernel::tile_rows * kernel::tile_rows;
+  }
+
+  [[nodiscard]] kernel::CaseTable cases(const Points<T>& points) const noexcept {
+    return {points.columns.data(), size(), points.length, points.stride};
+  }
+
+  kernel::CaseTable deviations(Points<T>& points) const {
+    points.centred.resize(padded() * points.stride);
+    for (std::size_t d = 0; d < size(); ++d)
+      Loops::subtract(&points.centred[d * points.stride], points.column(d), mean[d], points.length);
+    return {points.centred.data(), padded(), points.length, points.stride};
   }
 
   /// Takes in an observation's known cells one by one, and returns their log density.
@@ -210,7 +211,7 @@ class Normal {
     }
   }
 
-  std::vector<T> root_, whitener_;  // The lower Cholesky factor and its inverse, laid out as `spread`.
+  std::vector<T> root_, whitener_;  // The lower Cholesky factor and its padded inverse.
   T log_constant_ = 0;
 };
 
