@@ -63,50 +63,47 @@ struct ChainSteps {
     return log_scale;
   }
 
-  /// Turns rows of emission weights into filtered distributions, writes each one's prediction of the next step,
-  /// and adds the log of the total weight. Returns false if range was lost, or nothing is possible. It
-  /// overwrites `prior`.
+  /// Turns rows of emission weights into filtered weights, writes each one's prediction of the next step, and
+  /// adds the log of the total weight. Only the last step is normalised: smoothing takes any scale that a step
+  /// shares with its prediction. Returns false if range was lost, or nothing is possible. It overwrites
+  /// `prior`.
   static bool forward(ChainShape shape, const double* transitions, double* prior, double* filtered,
                       double* predicted, double& log_total) {
     using namespace Eigen::internal;
     const std::size_t width = width_of(shape);
     Carried carried{prior};
     double* const next = carried.values();
-    // The next step does not wait for the division: what it gets is scaled only when its total leaves
-    // [1, 2^600], which is seldom.
-    Type least = P::one();
-    Type earlier = P::one();
-    double scale = 1;
+    Type margin = P::zero();
+    double total = 1;  // Of the step before, kept within [1, 2^500].
     int rescalings = 0;
-    for (std::size_t step = 0; step < shape.count; ++step, filtered += width, predicted += width) {
+    for (std::size_t left = shape.count;; filtered += width, predicted += width) {
       Type sum = P::zero();
       for_packs(width, [&](std::size_t i) {
         const Type joint = P::times(P::load(next + i), P::load(filtered + i));
         P::store(filtered + i, joint);
-        sum = P::plus(sum, joint);
+        sum = i == 0 ? joint : P::plus(sum, joint);
       });
       times<P>(shape, next, filtered, transitions);
-      const double total = P::add_lanes(sum);
-      if (!(total * scale >= least_prediction)) return false;
-      const Type share = P::broadcast(scale = 1 / total);
+      const double least = total * least_prediction;
       for_packs(width, [&](std::size_t i) {
         const Type own = P::load(next + i);
-        least = P::min(least, P::multiply_add(own, earlier, pand(pcmp_eq(own, P::zero()), P::one())));
-        P::store(predicted + i, P::times(own, share));
-        P::store(filtered + i, P::times(P::load(filtered + i), share));
+        margin = P::min(margin, P::minus(own, pand(pcmp_lt(P::zero(), own), P::broadcast(least))));
+        P::store(predicted + i, own);
       });
-      earlier = share;
-      if (total >= 1 && total < 0x1p600) continue;
+      total = P::add_lanes(sum);
+      if (!(total >= least)) return false;
+      if (--left == 0) break;
+      if (total >= 1 && total < 0x1p500) continue;
       const double factor = total < 1 ? 0x1p400 : 0x1p-400;
-      for_packs(width,
-                [&](std::size_t i) { P::store(next + i, P::times(P::load(next + i), P::broadcast(factor))); });
-      earlier = P::broadcast(scale /= factor);
       rescalings += total < 1 ? 1 : -1;
+      total *= factor;
+      scale(width, next, factor);
     }
-    int exponent = 0;
-    const double mantissa = std::frexp(scale, &exponent);
-    log_total -= std::log(mantissa) + (exponent + 400 * rescalings) * std::numbers::ln2;
-    return predux_min(least) >= least_prediction;
+    scale(width, filtered, 1 / total);
+    scale(width, predicted, 1 / total);
+    const int exponent = std::ilogb(total);
+    log_total += std::log(std::ldexp(total, -exponent)) + (exponent - 400 * rescalings) * std::numbers::ln2;
+    return predux_min(margin) >= 0;
   }
 
   /// Smooths the rows of `forward`, given the marginal that follows them in `smoothed`. Each prediction becomes
@@ -245,6 +242,11 @@ struct ChainSteps {
       SEPSET_UNROLL
       for (std::size_t i = 0; i < Width; i += P::width) body(i);
     }
+  }
+
+  SEPSET_INLINE static void scale(std::size_t width, double* row, double factor) {
+    for_packs(width,
+              [&](std::size_t i) { P::store(row + i, P::times(P::load(row + i), P::broadcast(factor))); });
   }
 
   template <typename Semiring>
