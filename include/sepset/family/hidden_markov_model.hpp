@@ -77,7 +77,7 @@ class HiddenMarkovModel {
   }
 
   /// Each step's state given all observations.
-  [[nodiscard]] ChainPosterior<T, true> smooth(const Data& observations) const {
+  [[nodiscard]] SequencePosterior<T, true> smooth(const Data& observations) const {
     sequence::BlockBuffer<T> buffer;
     return {links_, sequence::steps_of(emission_, observations, buffer)};
   }

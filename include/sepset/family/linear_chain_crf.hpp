@@ -91,7 +91,7 @@ class BasicLinearChainCrf {
   }
 
   /// Each step's marginal, given the fixed labels.
-  [[nodiscard]] ChainPosterior<T, false> infer(const FeatureSequence& input, const Names& fixed = {}) const {
+  [[nodiscard]] SequencePosterior<T, false> infer(const FeatureSequence& input, const Names& fixed = {}) const {
     return {links_, steps_of(input, fixed)};
   }
 

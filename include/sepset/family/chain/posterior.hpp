@@ -10,10 +10,10 @@ namespace sepset {
 
 /// The marginals of all steps of a chain.
 template <std::floating_point T, bool Directed>
-class ChainPosterior {
+class SequencePosterior {
  public:
   /// For models.
-  ChainPosterior(const sequence::Links<T>& links, const sequence::Steps& steps)
+  SequencePosterior(const sequence::Links<T>& links, const sequence::Steps& steps)
       : marginals_(static_cast<Eigen::Index>(steps.size), Eigen::Index{links.states}) {
     const auto copy = [&](std::size_t first, std::size_t count, const T* rows) {
       for (State state = 0; state < links.states; ++state) {
