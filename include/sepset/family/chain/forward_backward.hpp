@@ -109,6 +109,7 @@ class ForwardBackward {
     return filter_wide(links, prior);
   }
 
+  /// As in the plain pass, only the last step is normalised.
   T filter_wide(const Links<T>& links, const Wide* prior) {
     wide_filtered_.assign(count_ * links.states, Wide{});
     wide_predicted_.assign(count_ * links.states, Wide{});
@@ -120,20 +121,28 @@ class ForwardBackward {
       for (State state = 0; state < links.states; ++state)
         least = prior[state].is_zero() ? least : std::min(least, row[state]);
       if (least == HUGE_VAL) return -least;
-      Wide sum;
+      total -= least;
       for (State state = 0; state < links.states; ++state) {
-        if (!prior[state].is_zero())
-          sum = sum + (joint[state] = prior[state] * links.widened(row[state] - least));
+        if (!prior[state].is_zero()) joint[state] = prior[state] * links.widened(row[state] - least);
       }
-      total += sum.log() - least;
-      std::fill_n(row, links.width, 0);
-      for (State state = 0; state < links.states; ++state)
-        row[state] = (joint[state] = joint[state] / sum).narrowed();
+      if (step + 1 == count_) {
+        const Wide sum = std::accumulate(joint, joint + links.states, Wide{});
+        total += sum.log();
+        std::fill_n(row, links.width, 0);
+        for (State state = 0; state < links.states; ++state)
+          row[state] = narrowed(joint[state] = joint[state] / sum);
+      }
       Wide* const next = &wide_predicted_[step * links.states];
       for (const auto& [from, to, weight] : links.arcs) next[to] = next[to] + joint[from] * weight;
       prior = next;
     }
     return total;
+  }
+
+  /// Many numbers here are far below range, where `ldexp` is slow.
+  static T narrowed(Wide value) noexcept {
+    constexpr Wide least = Wide::power_of_two(-1000);
+    return value < least ? 0 : value.narrowed();
   }
 
   void smooth_plain(const Links<T>& links, std::size_t count, bool counts_transitions) {
@@ -157,7 +166,7 @@ class ForwardBackward {
       for (std::size_t i = 0; i < links.arcs.size(); ++i) {
         const auto& [from, to, weight] = links.arcs[i];
         if (ratio[to].is_zero()) continue;
-        const T both = (wide_filtered_[step * links.states + from] * weight * ratio[to]).narrowed();
+        const T both = narrowed(wide_filtered_[step * links.states + from] * weight * ratio[to]);
         marginal[from] += both;
         if (counts_transitions) arc_counts_[i] += both;
       }
