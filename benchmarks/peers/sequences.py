@@ -150,8 +150,6 @@ def read_conll(path, copy):
              for name, offsets in TEMPLATES if 0 <= t + offsets[0] and t + offsets[-1] < len(words)]
             for t in range(len(words))
         ]
-        features[0].append("__BOS__")
-        features[-1].append("__EOS__")
         examples.append((features, labels))
     copy.write_text("".join("".join("\t".join([y, *x]) + "\n" for x, y in zip(*e)) + "\n" for e in examples))
     return examples

@@ -70,8 +70,6 @@ std::vector<LabelledSequence> read_chunking(const std::filesystem::path& packed)
         features.emplace_back(std::move(name));
       }
     }
-    all.back().features.front().emplace_back("start");
-    all.back().features.back().emplace_back("end");
     all.emplace_back();
     for (TagList& column : columns) column.clear();
   }
@@ -231,7 +229,7 @@ TEST_CASE("CoNLL-2000 chunking reaches CRFsuite's F1", "[public_sequences]") {
   if (!folder) return;
   const std::vector<LabelledSequence> train = read_chunking(*folder / "sets/conll2000/train.txt.gz");
   const auto count = static_cast<double>(train.size());
-  const auto goes_on = [&](const Progress& progress) { return progress.value * count > 13'160; };
+  const auto goes_on = [&](const Progress& progress) { return progress.value * count > 13'300; };
   const LinearChainCrf crf = learn_crf(train, {.l2 = 2 / count, .progress = goes_on});
   std::size_t right = 0;
   std::size_t both = 0;
