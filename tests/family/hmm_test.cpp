@@ -87,6 +87,7 @@ TEST_CASE("a hidden Markov model agrees with enumeration", "[sequences]") {
       CHECK(hmm.log_likelihood(symbols) == near_log(all.log_total));
       CHECK(largest_gap(hmm.smooth(symbols).marginals(), all.marginals) < 1e-12);
       all.check_best(hmm.n_best(symbols, 40), 40);
+      all.check_best({hmm.viterbi(symbols)}, 1);
 
       HiddenMarkovFilter filter{hmm};
       for (const State symbol : symbols) filter.update({symbol});

@@ -85,7 +85,7 @@ class HiddenMarkovModel {
   /// The `count` most probable paths, or all that are possible, in order. Throws `ImpossibleEvidence`.
   [[nodiscard]] std::vector<StatePath> n_best(const Data& observations, std::size_t count) const {
     sequence::BlockBuffer<T> buffer;
-    return sequence::BestPaths<T>{links_, sequence::steps_of(emission_, observations, buffer)}.first(count);
+    return sequence::BestPaths<T>{links_, sequence::steps_of(emission_, observations, buffer), count}.paths();
   }
   [[nodiscard]] StatePath viterbi(const Data& observations) const {
     return std::move(n_best(observations, 1).front());

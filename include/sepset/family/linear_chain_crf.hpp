@@ -77,7 +77,7 @@ class BasicLinearChainCrf {
   /// The `count` best labellings, in order. One's probability is exp(log_value - log_partition(input)).
   [[nodiscard]] std::vector<StatePath> n_best(const FeatureSequence& input, std::size_t count,
                                               const Names& fixed = {}) const {
-    return sequence::BestPaths<T>{links_, steps_of(input, fixed)}.first(count);
+    return sequence::BestPaths<T>{links_, steps_of(input, fixed), count}.paths();
   }
 
   [[nodiscard]] Names labels_of(const StatePath& path) const {

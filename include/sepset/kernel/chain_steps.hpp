@@ -160,34 +160,34 @@ struct ChainSteps {
   }
 
   /// Given the state that follows the rows of `minimise`, chooses theirs; the first of equally good ones.
-  static void trace(ChainShape shape, const double* transitions, const double* reversed, const double* rows,
-                    State* states) {
+  static void trace(ChainShape shape, const double* reversed, const double* rows, State* states) {
     const std::size_t width = width_of(shape);
     State state = states[shape.count];
     for (std::size_t step = shape.count; step-- > 0;) {
-      if constexpr (Width == 4) {
-        // Choosing for every next state costs less than waiting to know which it is.
-        double all[4];
-        for_packs(4, [&](std::size_t to) {
-          Choice choice;
-          SEPSET_UNROLL
-          for (std::size_t from = 0; from < 4; ++from)
-            choice.offer(P::plus(P::broadcast(rows[step * 4 + from]), P::load(transitions + from * 4 + to)),
-                         P::broadcast(static_cast<double>(from)));
-          P::store(all + to, choice.state);
-        });
-        const int chosen[4] = {static_cast<int>(all[0]), static_cast<int>(all[1]), static_cast<int>(all[2]),
-                               static_cast<int>(all[3])};
-        state = static_cast<State>(chosen[state]);
-      } else {
+      Choice choice;
+      for_packs(width, [&](std::size_t i) {
+        choice.offer(P::plus(P::load(rows + step * width + i), P::load(reversed + state * width + i)),
+                     Eigen::internal::plset<Type>(static_cast<int>(i)));
+      });
+      states[step] = state = choice.best_lane();
+    }
+  }
+
+  /// What `trace` would choose at each step for each of four next states, in two bits each.
+  static void choose(std::size_t count, const double* transitions, const double* rows,
+                     State* choices) requires(Width == 4) {
+    static constexpr double places[4] = {1, 4, 16, 64};
+    for (std::size_t step = 0; step < count; ++step) {
+      Type code = P::zero();
+      for_packs(4, [&](std::size_t to) {
         Choice choice;
-        for_packs(width, [&](std::size_t i) {
-          choice.offer(P::plus(P::load(rows + step * width + i), P::load(reversed + state * width + i)),
-                       Eigen::internal::plset<Type>(static_cast<int>(i)));
-        });
-        state = choice.best_lane();
-      }
-      states[step] = state;
+        SEPSET_UNROLL
+        for (std::size_t from = 0; from < 4; ++from)
+          choice.offer(P::plus(P::broadcast(rows[step * 4 + from]), P::load(transitions + from * 4 + to)),
+                       P::broadcast(static_cast<double>(from)));
+        code = P::multiply_add(choice.state, P::load(places + to), code);
+      });
+      choices[step] = static_cast<State>(P::add_lanes(code));
     }
   }
 

@@ -26,11 +26,9 @@ template <std::floating_point T = double>
 class BestPaths {
  public:
   /// Throws `ImpossibleEvidence` if no path has positive weight.
-  BestPaths(const Links<T>& links, const Steps& steps) : links_(links), size_(steps.size), free_(links.width) {
-    // The allocator reuses moderate blocks from call to call, while huge pages are mapped and cleared anew.
-    const std::size_t cells = size_ * links.width;
-    cells < std::size_t{1} << 21U ? moderate_.resize(cells) : huge_.make_room(cells);
-    least_ = moderate_.empty() ? huge_.data() : moderate_.data();
+  BestPaths(const Links<T>& links, const Steps& steps, std::size_t wanted)
+      : links_(links), size_(steps.size), wanted_(wanted), free_(links.width), best_(size_) {
+    least_.make_room((is_compact() ? std::min(block_steps, size_) : size_) * links.width);
     kernel::Rows<T> prior = links.start_energies;
     for (std::size_t first = 0; first < size_; first += block_steps) {
       // Sums near zero keep the digits that tell paths apart.
@@ -38,30 +36,39 @@ class BestPaths {
       for (T& energy : prior) energy -= shift;
       offset_ += shift;
       const std::size_t count = std::min(block_steps, size_ - first);
-      T* const rows = least_ + first * links.width;
+      T* const rows = least_.data() + place(first);
       steps.energies(first, count, rows);
       kernel::with_steps(links.width, [&](auto loops) {
         loops.minimise(links.shape(count), links.energies.data(), prior.data(), rows);
+        if constexpr (requires { loops.choose(count, rows, rows, best_.data()); }) {
+          if (is_compact()) loops.choose(count, links.energies.data(), rows, &best_[first]);
+        }
       });
       if (*std::min_element(prior.begin(), prior.end()) < HUGE_VAL) continue;
-      while (*std::min_element(row(first), row(first) + links.states) < HUGE_VAL && first + 1 < size_) ++first;
+      const std::size_t end = first + count;
+      while (*std::min_element(row(first), row(first) + links.states) < HUGE_VAL && first + 1 < end) ++first;
       detail::fail<ImpossibleEvidence>({"the sequence has probability zero from step ", first, " on"});
     }
   }
 
-  /// The `count` best, or all that are possible, in order. Each costs steps x states.
-  [[nodiscard]] std::vector<StatePath> first(std::size_t count) const {
+  /// So many as were wanted, or all that are possible, in order. Each costs steps x states.
+  [[nodiscard]] std::vector<StatePath> paths() && {
     std::vector<StatePath> paths;
-    if (count == 0) return paths;
-    StatePath& best = paths.emplace_back(StatePath{std::vector<State>(size_)});
+    if (wanted_ == 0) return paths;
+    StatePath& best = paths.emplace_back(StatePath{std::move(best_)});
     if (size_ == 0) return paths;
     const T* const last = row(size_ - 1);
-    best.states.back() = static_cast<State>(std::min_element(last, last + links_.states) - last);
-    best.log_value = static_cast<T>(-offset_ - last[best.states.back()]);
+    State state = best.states.back() = static_cast<State>(std::min_element(last, last + links_.states) - last);
+    best.log_value = static_cast<T>(-offset_ - last[state]);
+    if (is_compact()) {
+      for (std::size_t step = size_ - 1; step-- > 0;)
+        state = best.states[step] = best.states[step] >> 2 * state & 3U;
+      return paths;
+    }
     trace(best.states, size_ - 1);
     std::multimap<T, Departure> waiting;
-    for (std::size_t end = size_; paths.size() < count;) {
-      add_departures(paths, end, count - paths.size(), waiting);
+    for (std::size_t end = size_; paths.size() < wanted_;) {
+      add_departures(paths, end, wanted_ - paths.size(), waiting);
       if (waiting.empty()) break;
       const auto [energy, departure] = *waiting.begin();
       waiting.erase(waiting.begin());
@@ -80,7 +87,14 @@ class BestPaths {
     State state;
   };
 
-  [[nodiscard]] const T* row(std::size_t step) const noexcept { return least_ + step * links_.width; }
+  /// With so few states, keeping the energies would take longer than finding them. One path needs only the
+  /// choices, which fit in its own storage.
+  [[nodiscard]] bool is_compact() const noexcept { return wanted_ == 1 && links_.width == 4; }
+
+  [[nodiscard]] std::size_t place(std::size_t step) const noexcept {
+    return (is_compact() ? step % block_steps : step) * links_.width;
+  }
+  [[nodiscard]] const T* row(std::size_t step) const noexcept { return least_.data() + place(step); }
 
   /// The energies of going from each state at this step to the path's next.
   [[nodiscard]] const T* onward(const std::vector<State>& states, std::size_t step) const noexcept {
@@ -90,8 +104,7 @@ class BestPaths {
   /// Chooses the states before `end`.
   void trace(std::vector<State>& states, std::size_t end) const {
     kernel::with_steps(links_.width, [&](auto loops) {
-      loops.trace(links_.shape(end), links_.energies.data(), links_.reversed_energies.data(), row(0),
-                  states.data());
+      loops.trace(links_.shape(end), links_.reversed_energies.data(), row(0), states.data());
     });
   }
 
@@ -113,10 +126,10 @@ class BestPaths {
 
   const Links<T>& links_;
   std::size_t size_;
+  std::size_t wanted_;
   std::vector<T> free_;
-  kernel::Rows<T> moderate_;
-  detail::Buffer<T> huge_;
-  T* least_;
+  std::vector<State> best_;
+  detail::Buffer<T> least_;
   long double offset_ = 0;
 };
 
