@@ -23,7 +23,9 @@ add_test_group(approximate factor/structured_test.cpp infer/approximate_test.cpp
   io/sepset_test.cpp learn/parameter_learning_test.cpp learn/structure_learning_test.cpp)
 add_test_group(exact infer/batch_test.cpp infer/enumeration_test.cpp infer/promises_test.cpp infer/queries_test.cpp
   infer/range_test.cpp infer/reference_test.cpp infer/sampling_test.cpp infer/static_test.cpp io/bif_test.cpp)
-add_test_group(gaussian infer/gaussian_test.cpp learn/gaussian_learning_test.cpp)
+add_test_group(families family/boltzmann_test.cpp family/crf_test.cpp family/dynamic_network_test.cpp family/hmm_test.cpp
+  family/lda_test.cpp family/mixture_test.cpp family/state_space_test.cpp infer/gaussian_test.cpp
+  learn/gaussian_learning_test.cpp learn/graphical_lasso_test.cpp)
 add_test_group(basics core/variable_test.cpp core/wide_test.cpp factor/algebra_test.cpp graph/graph_test.cpp
   graph/reasoning_test.cpp io/csv_test.cpp io/uai_test.cpp kernel/contract_test.cpp model/model_test.cpp
   model/structure_test.cpp plan/plan_test.cpp)
@@ -42,11 +44,11 @@ foreach(model ${PROJECT_SOURCE_DIR}/examples/asia.bif ${CMAKE_CURRENT_SOURCE_DIR
 endforeach()
 target_include_directories(unit_tests PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
-foreach(tag core kernel graph plan factor model enumeration promises range batch sampling static messages approximate queries learn gaussian io cli)
+foreach(tag core kernel graph plan factor model enumeration promises range batch sampling static messages approximate queries learn gaussian sequences latent io cli)
   add_test(NAME ${tag} COMMAND unit_tests --warn NoAssertions [${tag}])
   set_tests_properties(${tag} PROPERTIES LABELS unit)
 endforeach()
-foreach(tag public_networks public_uai public_formats public_learning)
+foreach(tag public_networks public_uai public_formats public_learning public_sequences public_latent)
   add_test(NAME ${tag} COMMAND unit_tests [${tag}])
   set_tests_properties(${tag} PROPERTIES LABELS unit SKIP_REGULAR_EXPRESSION "SEPSET_DATA_DIR is not set")
 endforeach()
@@ -54,6 +56,10 @@ endforeach()
 # It replaces operator new, so it is a program of its own.
 add_test_program(allocation_test infer/allocation_test.cpp)
 add_test(NAME allocations COMMAND allocation_test)
+
+add_executable(state_space_heap_test family/state_space_heap_test.cpp)
+target_link_libraries(state_space_heap_test PRIVATE sepset_strict)
+add_test(NAME state_space_heap COMMAND state_space_heap_test)
 
 add_test_program(threads_test infer/threads_test.cpp)
 add_test(NAME threads COMMAND threads_test)
@@ -89,6 +95,13 @@ function(add_example_test name output)
   add_test(NAME ${name}_example COMMAND ${name})
   set_tests_properties(${name}_example PROPERTIES PASS_REGULAR_EXPRESSION "${output}")
 endfunction()
+add_example_test(boltzmann "(9[0-9]|100) of 100 drawn pictures are bars")
+add_example_test(crf "Emmy/person met/- Max/person in/- Berlin/place")
+add_example_test(dynamic_network "day 2: rain 0.883")
+add_example_test(hmm "six with probability 0.[56]")
+add_example_test(kalman "filter 1.1, smoother 0.56")
+add_example_test(mixture "BIC chooses 3 clusters")
+add_example_test(topics "is [7-9][0-9]% sport")
 add_example_test(hybrid "stuck: false 0[.][0-9]+, true 0[.][0-9]+\nroom: mean 2")
 add_example_test(regression "at pi / 2: mean (0[.]9|1[.]0)")
 
