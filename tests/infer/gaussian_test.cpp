@@ -342,4 +342,12 @@ TEST_CASE("Forward samples have the network's moments at any thread count", "[ga
   }
 }
 
+TEST_CASE("Mean field does not take creeping for convergence", "[gaussian]") {
+  GaussianNetwork net;
+  const auto a = net.add_variable<double>("a");
+  net.set_cpd(a, {.intercept = 100, .variance = 1e8});
+  net.set_cpd(net.add_variable<double>("b") | a, {.weights = 1, .variance = 1e-8});
+  CHECK_FALSE(MeanField{net}.infer().converged());
+}
+
 }  // namespace gaussian_test

@@ -213,9 +213,12 @@ class MeanField<Model>
     const MeanFieldOptions& options = this->options();
     auto& figures = approximate::Access::figures(result);
     Outcome& outcome = approximate::Access::outcome<GaussianApproximation>(result);
+    figures.residual = HUGE_VAL;
     do {
-      figures.residual = sites.sweep(means, [] { return 0.0; });
-      outcome.converged = figures.residual <= options.tolerance;
+      const double last = std::exchange(figures.residual, sites.sweep(means, [] { return 0.0; }));
+      // Tightly coupled means creep, so the steps still to come count too, as a geometric series.
+      const double shrinkage = last > options.tolerance ? 0 : 1 - figures.residual / last;
+      outcome.converged = figures.residual <= options.tolerance * std::max(1e-7, shrinkage);
       ++outcome.iterations;
     } while ((!options.progress || options.progress({outcome.iterations, bound()})) && !outcome.converged &&
              outcome.iterations < options.max_iterations);
