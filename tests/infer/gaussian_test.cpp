@@ -350,4 +350,18 @@ TEST_CASE("Mean field does not take creeping for convergence", "[gaussian]") {
   CHECK_FALSE(MeanField{net}.infer().converged());
 }
 
+TEST_CASE("Mean field is exact on one long, partly observed vector", "[gaussian]") {
+  GaussianNetwork net;
+  const auto v = net.add_variable<Eigen::VectorXd>("v", 120);
+  std::vector<double> variance(120 * 120, 1);
+  for (std::size_t i = 0; i < 120; ++i) variance[i * 121] = 2;
+  net.set_cpd(v, {.variance = variance});
+  std::vector<double> value(120, NAN);
+  value[1] = 4;
+  const auto moments = MeanField{net}.infer(Evidence{net}.observe_numbers(v, value)).marginal(v);
+  CHECK(moments.mean()[119] == Near{2, 1e-9});
+  CHECK(moments.covariance()(0, 119) == Near{0.5, 1e-9});
+  CHECK(moments.variance()[2] == Near{1.5, 1e-9});
+}
+
 }  // namespace gaussian_test

@@ -225,8 +225,8 @@ class MeanField<Model>
     figures.lower_bound = bound();
     if (!std::isfinite(figures.lower_bound))
       detail::fail<InvalidModel>({"mean field diverged, so the model is improper"});
-    problem.report(result, targets, means, [&](Index site, Index i, Index j) {
-      return gaussian::inverse_entry(sites.root(site), problem.size(site), problem.size(site), i, j);
+    problem.report(result, targets, means, [&](Index site, Index i) {
+      return gaussian::inverse_column(sites.root(site), problem.size(site), problem.size(site), i);
     });
   }
 };
@@ -249,8 +249,11 @@ class GibbsSampler<Model, SystematicScan>
              GaussianChainPosterior& result) const {
     const auto problem = this->whole(evidence);
     const gaussian::Chains<typename Base::Number> chains{problem, this->variables(), this->options(), threads};
-    problem.report(result, targets, chains.means,
-                   [&](Index site, Index i, Index j) { return chains.covariance(site, i, j); });
+    problem.report(result, targets, chains.means, [&](Index site, Index i) {
+      PlainVector<double> row;
+      for (Index j = 0; j < problem.size(site); ++j) row.push_back(chains.covariance(site, i, j));
+      return row;
+    });
     auto& figures = approximate::Access::figures(result);
     for (const Index local : problem.locals)
       figures.standard_errors.push_back(local == no_index ? 0 : chains.standard_errors[local]);

@@ -99,9 +99,9 @@ class Propagation {
       for (std::size_t i = 0; i < size; ++i) means[problem.first(site) + i] = belief[i * (size + 1) + size];
       kernel::back_substitute(belief, size + 1, size, size, &means[problem.first(site)]);
     }
-    problem.report(marginals, targets, means, [&](Index site, Index i, Index j) {
-      return inverse_entry(&beliefs_[site_firsts_[site]], problem.size(site) + std::size_t{1},
-                           problem.size(site), i, j);
+    problem.report(marginals, targets, means, [&](Index site, Index i) {
+      return inverse_column(&beliefs_[site_firsts_[site]], problem.size(site) + std::size_t{1},
+                            problem.size(site), i);
     });
     return estimate;
   }

@@ -36,18 +36,25 @@ class Quadratic {
       if (is_free(a)) information[locals[a]] -= value * value_of(b);
       if (!is_free(a) && !is_free(b)) log_scale -= value * value_of(a) * value_of(b) / 2;
     };
-    for (const GaussianTerms::Entry& entry : terms.entries) {
-      add(entry.row, entry.column, entry.value);
-      if (entry.row != entry.column) add(entry.column, entry.row, entry.value);
-    }
+    const auto add_both = [&](Index a, Index b, double value) {
+      add(a, b, value);
+      if (a != b) add(b, a, value);
+    };
+    for (const GaussianTerms::Entry& entry : terms.entries) add_both(entry.row, entry.column, entry.value);
+    PlainVector<double> square;
     for (Index term = 0; term < terms.size(); ++term) {
       if (!is_kept(*this, term)) continue;
+      // Its rows are summed first, or a vector would leave a cube of entries.
+      square.clear();
       log_scale += for_each_row(terms, term, [&](std::span<const Index> free, const double* row) {
-        for (std::size_t i = 0; i <= free.size(); ++i) {
-          for (std::size_t j = 0; j <= free.size(); ++j)
-            add(i < free.size() ? free[i] : no_index, j < free.size() ? free[j] : no_index, row[i] * row[j]);
-        }
+        square.resize((free.size() + 1) * (free.size() + 1));
+        InformationForm<T>::add_row({square.data(), free.size() + 1, 0}, row);
       });
+      free_.push_back(no_index);
+      for (std::size_t i = 0; !square.empty() && i < free_.size(); ++i) {
+        for (std::size_t j = i; j < free_.size(); ++j)
+          add_both(free_[i], free_[j], square[i * free_.size() + j]);
+      }
     }
     precision.resize(std::ssize(coordinates), std::ssize(coordinates));
     precision.setFromTriplets(entries.begin(), entries.end());
@@ -106,10 +113,11 @@ class Quadratic {
     return std::ranges::count(is_held, 0) == 0;
   }
 
-  /// Fills a block for each target, from the free coordinates' means and `covariance(site, i, j)`.
-  template <typename Covariance>
+  /// Fills a block for each target, from the free coordinates' means and `covariances(site, i)`, which is a row
+  /// of the site's matrix.
+  template <typename Covariances>
   void report(RealMarginals& marginals, std::span<const Index> targets, std::span<const double> means,
-              const Covariance& covariance) const {
+              const Covariances& covariances) const {
     MomentBlocks& blocks = marginals.start(targets);
     for (Index block = 0; block < targets.size(); ++block) {
       const Index start = marginals.variables().first_coordinate(targets[block]);
@@ -118,10 +126,10 @@ class Quadratic {
       for (Index i = 0; i < dimension; ++i) {
         const Index a = locals[start + i];
         moments[i] = a == no_index ? values[start + i] : means[a];
-        for (Index j = 0; j < dimension && a != no_index; ++j) {
-          if (is_free(start + j))
-            moments[std::size_t{i + 1} * dimension + j] =
-                covariance(site_of[a], a - first(site_of[a]), locals[start + j] - first(site_of[a]));
+        if (a == no_index) continue;
+        const PlainVector<double> row = covariances(site_of[a], a - first(site_of[a]));
+        for (Index j = 0, next = 0; j < dimension; ++j) {
+          if (is_free(start + j)) moments[std::size_t{i + 1} * dimension + j] = row[next++];
         }
       }
     }
@@ -147,10 +155,9 @@ class Quadratic {
   PlainVector<double> row_;
 };
 
-/// Entry (i, j) of the inverse of R'R, whose rows are `stride` apart.
-inline double inverse_entry(const double* root, std::size_t stride, std::size_t size, std::size_t i,
-                            std::size_t j) {
-  if (size == 1) return 1 / (root[0] * root[0]);
+/// Column j of the inverse of R'R. The rows of R are `stride` apart.
+inline PlainVector<double> inverse_column(const double* root, std::size_t stride, std::size_t size,
+                                          std::size_t j) {
   PlainVector<double> column(size);
   column[j] = 1;
   for (std::size_t pivot = 0; pivot < size; ++pivot) {
@@ -159,7 +166,7 @@ inline double inverse_entry(const double* root, std::size_t stride, std::size_t 
     column[pivot] /= root[pivot * (stride + 1)];
   }
   kernel::back_substitute(root, stride, size, size, column.data());
-  return column[i];
+  return column;
 }
 
 /// Each site's distribution given the others, which mean field and Gibbs sampling both sweep over.
