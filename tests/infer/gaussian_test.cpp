@@ -364,4 +364,13 @@ TEST_CASE("Mean field is exact on one long, partly observed vector", "[gaussian]
   CHECK(moments.variance()[2] == Near{1.5, 1e-9});
 }
 
+TEST_CASE("Empty values and scopes, and repeated partial values", "[gaussian]") {
+  GaussianNetwork net;
+  CHECK(JunctionTree{net}.joint({}).mean().size() == 0);
+  const auto x = net.add_variable<double>("x");
+  const auto v = net.add_variable<Eigen::Vector2d>("v");
+  CHECK_REFUSED(Evidence{net}.observe(x.is(Eigen::VectorXd{})), InvalidArgument, "dimension 1, not 0");
+  CHECK(Evidence{net, {v.is({1, NAN}), v.is({1, NAN})}}.numbers(v.index())[0] == 1);
+}
+
 }  // namespace gaussian_test

@@ -14,6 +14,13 @@
 
 namespace sepset {
 
+namespace detail {
+
+/// As values of a real variable, of which NaN is one: unobserved.
+inline bool is_same_number(double a, double b) noexcept { return a == b || (std::isnan(a) && std::isnan(b)); }
+
+}  // namespace detail
+
 /// What is known about one model's variables: for each, nothing, a state, a likelihood, or numbers.
 /// Observing a variable again replaces what was known. Errors are `InvalidArgument`.
 class Evidence {
@@ -45,7 +52,8 @@ class Evidence {
   }
 
   Evidence& observe(const Observation& observation) {
-    if (!observation.numbers.empty()) return observe_numbers(observation.variable, observation.numbers);
+    if (!observation.numbers.empty() || (observation.variable.is_real() && observation.state != unobserved))
+      return observe_numbers(observation.variable, observation.numbers);
     if (observation.state == unobserved)
       return observe_likelihood(observation.variable, observation.likelihood);
     return observe(observation.variable, observation.state);
@@ -152,9 +160,9 @@ class Evidence {
       const Index index = variables_->index_of(observation.variable);
       const std::span<const double> known = numbers(index);
       if (has_likelihood(index) ||
-          (states_[index] != unobserved &&
-           (states_[index] != observation.state ||
-            !std::equal(known.begin(), known.end(), observation.numbers.begin(), observation.numbers.end())))) {
+          (states_[index] != unobserved && (states_[index] != observation.state ||
+                                            !std::equal(known.begin(), known.end(), observation.numbers.begin(),
+                                                        observation.numbers.end(), detail::is_same_number)))) {
         detail::fail<InvalidArgument>(
             {"variable '", observation.variable.name(), "' is observed twice, differently"});
       }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "sepset/core/index.hpp"
+#include "sepset/core/evidence.hpp"
 
 namespace sepset {
 
@@ -72,7 +72,7 @@ class Column {
   [[nodiscard]] bool operator==(const Column& other) const noexcept {
     return narrow_ == other.narrow_ && wide_ == other.wide_ &&
            std::equal(numbers_.begin(), numbers_.end(), other.numbers_.begin(), other.numbers_.end(),
-                      [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); });
+                      detail::is_same_number);
   }
 
  private:

@@ -80,7 +80,7 @@ class MomentBlocks {
   }
 
   /// The mean, which the covariance follows.
-  [[nodiscard]] double* edit(Index block) noexcept { return &values_[firsts_[block].offset]; }
+  [[nodiscard]] double* edit(Index block) noexcept { return values_.data() + firsts_[block].offset; }
 
   template <int N>
   [[nodiscard]] Moments<N> at(Index block) const {
