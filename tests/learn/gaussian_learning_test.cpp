@@ -45,7 +45,7 @@ TEST_CASE("Regression parameters have their closed form", "[gaussian]") {
   CHECK_REFUSED(fit(dag, data), InvalidArgument, "is real, so it cannot be counted");
   CHECK_REFUSED(score_of(dag, data, K2{}), InvalidArgument, "column 'x' is real");
   REQUIRE(dag.add_arc(3, 1));
-  CHECK_REFUSED(fit<GaussianNetwork>(dag, data), InvalidArgument, "column 'y' needs over 4 rows");
+  CHECK_REFUSED(fit<GaussianNetwork>(dag, data), InvalidArgument, "column 'y' needs 5 rows");
 }
 
 TEST_CASE("Fitting recovers vectors, and noise of 1e-8 beside a spread of 1e8", "[gaussian]") {
@@ -96,6 +96,35 @@ TEST_CASE("A configuration without rows takes the pooled regression, and is repo
   CHECK(net.cpds(net.variable("y"))[1].variance[0] == Near{7});
   REQUIRE(report.unseen.size() == 1);
   CHECK(report.unseen[0].first == "kind=b");
+}
+
+TEST_CASE("Fractional and zero weights leave sound regressions", "[gaussian]") {
+  Dataset data = DatasetBuilder{}
+                     .add_labels("kind", std::vector{"a", "a", "a", "b", "b", "b", "c"}, {"a", "b", "c"})
+                     .add_reals("y", std::vector<double>{1, 2, 6, 1, 2, 3, NAN})
+                     .build();
+  // Those of "b" sum to one and a rounding error.
+  data.set_weights(std::vector<double>{1, 1, 1, 0.34, 0.56, 0.1, 0});
+  Dag dag{2};
+  REQUIRE(dag.add_arc(0, 1));
+  const std::vector<LinearGaussian> functions = fit<HybridNetwork>(dag, data).cpds(data.variables()[1]);
+  CHECK(functions[0].variance[0] == Near{7});
+  CHECK(functions[1] == functions[2]);
+}
+
+TEST_CASE("A counted row with a gap is completed case by case", "[gaussian]") {
+  Dataset data = DatasetBuilder{}
+                     .add_reals("x", std::vector{-1, -1, 1, 1, -1, 1})
+                     .add_reals("y", std::vector<double>{-1, 1, -1, 1, NAN, NAN})
+                     .build();
+  data.set_weights(std::vector<double>{5, 5, 5, 5, 100, 100});
+  struct Probe {
+    [[nodiscard]] static Dag learn(const Dataset& completed) {
+      CHECK(completed.size() == 220);
+      return Dag{2};
+    }
+  };
+  CHECK(learn_network<HybridNetwork>(data, Probe{}).graph().arc_count() == 0);
 }
 
 TEST_CASE("Real models and cases are stored exactly", "[gaussian]") {

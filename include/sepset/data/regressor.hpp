@@ -30,9 +30,11 @@ struct FamilyRegression {
   [[nodiscard]] double residual_squares(std::size_t configuration) const noexcept {
     return triangle(configuration)[side * side - 1] * triangle(configuration)[side * side - 1];
   }
-  /// What is left of its rows for a variance.
+  /// What is left of its rows for a variance. Under half a row is none: fractional weights can leave a mere
+  /// rounding error to divide by.
   [[nodiscard]] double degrees_of_freedom(std::size_t configuration) const noexcept {
-    return weights[configuration] - static_cast<double>(inputs + 1);
+    const double left = weights[configuration] - static_cast<double>(inputs + 1);
+    return left < 0.5 ? 0 : left;
   }
   /// Of a scalar variable.
   [[nodiscard]] double parameters() const noexcept {

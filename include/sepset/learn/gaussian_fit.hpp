@@ -124,7 +124,7 @@ class RegressionFit {
     const bool ignores_parents = is_start && all.degrees_of_freedom(0) < 2;
     if (ignores_parents) all = regressor.regress({&child, 1});
     if (all.degrees_of_freedom(0) <= 0)
-      detail::fail<InvalidArgument>({"column '", variables[child].name(), "' needs over ", all.inputs + 1,
+      detail::fail<InvalidArgument>({"column '", variables[child].name(), "' needs ", all.inputs + 2,
                                      " rows with its family, and has ", all.weights[0]});
     std::vector<LinearGaussian> functions(count, least_squares(all, 0));
     if (ignores_parents) {
@@ -160,7 +160,8 @@ Dataset drawn_completions(const JunctionTree<Network>& engine, const Dataset& da
     bool is_whole = true;
     for (Index variable = 0; variable < data.variables().size(); ++variable)
       is_whole = is_whole && data.column(variable)[row] != unobserved;
-    (is_whole ? rows : incomplete).push_back(row);
+    // A row without weight may be impossible.
+    if (data.weight(row) > 0) (is_whole ? rows : incomplete).push_back(row);
   }
   const std::size_t whole = rows.size();
   for (const std::size_t row : incomplete) rows.insert(rows.end(), draws, row);
@@ -255,11 +256,13 @@ template <RealNetwork Network, StructureSearch Search = OrderSearch<>, PriorPoli
   FitOptions rough{
       .max_iterations = 3, .seed = options.seed, .threads = options.threads, .progress = options.progress};
   Network net = fit<Network>(Dag{data.variables().size()}, data, BDeu{}, rough);
+  // A draw that many cases shared would pass for a pattern.
+  const Dataset cases = data.with_counts_expanded();
   Dag best;
   double highest = -HUGE_VAL;
   for (int round = 0; round < 6; ++round, ++rough.seed) {
     const Dag dag =
-        member_of(search.learn(learning::drawn_completions(JunctionTree<Network>{net}, data, 1, rough)), data);
+        member_of(search.learn(learning::drawn_completions(JunctionTree<Network>{net}, cases, 1, rough)), data);
     net = fit<Network>(dag, data, BDeu{}, rough);
     const double score = log_likelihood(JunctionTree<Network>{net}, data) -
                          Bic::penalty(parameters_of(net), data.total_weight());
