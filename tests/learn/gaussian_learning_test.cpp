@@ -127,6 +127,22 @@ TEST_CASE("A counted row with a gap is completed case by case", "[gaussian]") {
   CHECK(learn_network<HybridNetwork>(data, Probe{}).graph().arc_count() == 0);
 }
 
+TEST_CASE("Mixed tables in validation, classes of graphs and discrete learners", "[gaussian]") {
+  HybridNetwork net;
+  const auto before = net.add_variable<double>("a");
+  const auto kind = net.add_variable<bool>("kind");
+  const auto after = net.add_variable<double>("z");
+  net.set_cpt(kind, {0.5, 0.5});
+  net.set_cpds(before | kind, {{.intercept = -10}, {.intercept = 10}});
+  net.set_cpd(after | before, {.weights = 1});
+  const Dataset data = sample(net, 60);
+  const auto refit = [&](const Dataset& rows) { return fit(net, rows); };
+  CHECK(cross_validate(data, refit, {.folds = 3, .target = "kind"}).accuracy == 1);
+  CHECK_REFUSED(cross_validate(data, refit, {.target = "a"}), InvalidArgument, "'a' is real");
+  CHECK(fit<HybridNetwork>(cpdag(net.graph()), data).graph().has_arc(kind.index(), before.index()));
+  CHECK_REFUSED(NeighbourhoodSelection{}.learn(data), InvalidArgument, "column 'a' is real");
+}
+
 TEST_CASE("Real models and cases are stored exactly", "[gaussian]") {
   RandomStream random{7};
   const HybridNetwork net = testing::random_gaussian_network<true>(random, 8, 3);

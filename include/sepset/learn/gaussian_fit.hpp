@@ -150,6 +150,18 @@ class RegressionFit {
   const Prior& prior_;
 };
 
+/// A member of the class in which no edge became an arc from a real variable to a discrete one.
+template <DirectedGraph G>
+Dag hybrid_member_of(G graph, const Dataset& data) {
+  if constexpr (std::same_as<G, Pdag>) {
+    const Dataset no_rows{data, 0};
+    const SearchOptions options{.threads = 1};
+    if (graph.size() == data.variables().size())
+      SearchSpace<>{no_rows, options}.orient_constrained_edges(graph);
+  }
+  return member_of(graph, data);
+}
+
 /// Each incomplete row as `draws` rows from its posterior, which share its weight.
 template <RealNetwork Network>
 Dataset drawn_completions(const JunctionTree<Network>& engine, const Dataset& data, std::size_t draws,
@@ -196,6 +208,26 @@ template <RealNetwork Network, OrderingPolicy Ordering>
   return sum;
 }
 
+/// For each row, the most probable state of a discrete target given the row's other cells; the first of
+/// several. A row that the network makes impossible gets `unobserved`.
+template <RealNetwork Network, OrderingPolicy Ordering>
+[[nodiscard]] std::vector<State> classify(const gaussian::Engine<Network, Ordering>& engine,
+                                          const Variable<>& target, const Dataset& rows) {
+  [[maybe_unused]] const Index column = engine.variables().index_of(target);
+  if (target.is_real())
+    detail::fail<InvalidArgument>({"variable '", target.name(), "' is real, so it has no classes"});
+  std::vector<State> states(rows.size(), unobserved);
+  if constexpr (Network::is_hybrid) {
+    Dataset features = rows.matched_to(engine);
+    for (std::size_t row = 0; row < rows.size(); ++row) features.edit_column(column).set(row, unobserved);
+    engine.for_each_row(features, 0, [&](std::size_t row, const Evidence& evidence, auto& workspace) {
+      const HybridPosterior& posterior = engine.infer(evidence, workspace, {.targets = {target}});
+      if (!posterior.is_impossible()) states[row] = posterior.marginal(target).most_probable();
+    });
+  }
+  return states;
+}
+
 /// Its free parameters.
 template <RealNetwork Network>
 [[nodiscard]] double parameters_of(const Network& net) {
@@ -216,7 +248,7 @@ template <RealNetwork Network>
 template <RealNetwork Network, DirectedGraph G, PriorPolicy Prior = MaximumLikelihood>
 [[nodiscard]] Network fit(const G& graph, const Dataset& data, const Prior& prior = {},
                           const FitOptions& options = {}) {
-  const Dag dag = member_of(graph, data);
+  const Dag dag = learning::hybrid_member_of(graph, data);
   if (dag.size() != data.variables().size())
     detail::fail<InvalidArgument>(
         {"the graph has ", dag.size(), " vertices, and the data ", data.variables().size(), " variables"});
@@ -261,8 +293,8 @@ template <RealNetwork Network, StructureSearch Search = OrderSearch<>, PriorPoli
   Dag best;
   double highest = -HUGE_VAL;
   for (int round = 0; round < 6; ++round, ++rough.seed) {
-    const Dag dag =
-        member_of(search.learn(learning::drawn_completions(JunctionTree<Network>{net}, cases, 1, rough)), data);
+    const Dag dag = learning::hybrid_member_of(
+        search.learn(learning::drawn_completions(JunctionTree<Network>{net}, cases, 1, rough)), data);
     net = fit<Network>(dag, data, BDeu{}, rough);
     const double score = log_likelihood(JunctionTree<Network>{net}, data) -
                          Bic::penalty(parameters_of(net), data.total_weight());

@@ -24,11 +24,21 @@ inline std::uint64_t family_key(Index child, std::span<const Index> parents) noe
 }
 
 /// Throws `InvalidArgument` if a cell is missing.
-inline void require_complete(const Dataset& data, const char* subject, const char* advice) {
+inline void require_all_cells(const Dataset& data, const char* subject, const char* advice) {
   const Index variable = data.first_incomplete_variable();
   if (variable != no_index)
     detail::fail<InvalidArgument>({subject, " needs complete data, but column '",
                                    data.variables()[variable].name(), "' has missing cells; ", advice});
+}
+
+/// The same, or if a column is real: to a learner of tables that would look like a constant.
+inline void require_complete(const Dataset& data, const char* subject, const char* advice) {
+  for (const Variable<>& variable : data.variables()) {
+    if (variable.is_real())
+      detail::fail<InvalidArgument>({subject, " needs states, but column '", variable.name(),
+                                     "' is real; put it in bins, or learn a HybridNetwork"});
+  }
+  require_all_cells(data, subject, advice);
 }
 
 template <ScorePolicy Score>
@@ -36,7 +46,7 @@ class FamilyScorer {
  public:
   FamilyScorer(SearchSpace<>& searched, const Score& score)
       : space(searched), score_(score), rows_(searched.data().total_weight()) {
-    require_complete(space.data(), "a score", "wrap the search in StructuralEm, as learn_network does");
+    require_all_cells(space.data(), "a score", "wrap the search in StructuralEm, as learn_network does");
     if (space.data().is_weighted() && rows_ < 2)
       detail::fail<InvalidArgument>(
           {"the weights sum to ", rows_,
