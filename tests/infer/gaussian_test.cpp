@@ -342,4 +342,35 @@ TEST_CASE("Forward samples have the network's moments at any thread count", "[ga
   }
 }
 
+TEST_CASE("Mean field does not take creeping for convergence", "[gaussian]") {
+  GaussianNetwork net;
+  const auto a = net.add_variable<double>("a");
+  net.set_cpd(a, {.intercept = 100, .variance = 1e8});
+  net.set_cpd(net.add_variable<double>("b") | a, {.weights = 1, .variance = 1e-8});
+  CHECK_FALSE(MeanField{net}.infer().converged());
+}
+
+TEST_CASE("Mean field is exact on one long, partly observed vector", "[gaussian]") {
+  GaussianNetwork net;
+  const auto v = net.add_variable<Eigen::VectorXd>("v", 120);
+  std::vector<double> variance(120 * 120, 1);
+  for (std::size_t i = 0; i < 120; ++i) variance[i * 121] = 2;
+  net.set_cpd(v, {.variance = variance});
+  std::vector<double> value(120, NAN);
+  value[1] = 4;
+  const auto moments = MeanField{net}.infer(Evidence{net}.observe_numbers(v, value)).marginal(v);
+  CHECK(moments.mean()[119] == Near{2, 1e-9});
+  CHECK(moments.covariance()(0, 119) == Near{0.5, 1e-9});
+  CHECK(moments.variance()[2] == Near{1.5, 1e-9});
+}
+
+TEST_CASE("Empty values and scopes, and repeated partial values", "[gaussian]") {
+  GaussianNetwork net;
+  CHECK(JunctionTree{net}.joint({}).mean().size() == 0);
+  const auto x = net.add_variable<double>("x");
+  const auto v = net.add_variable<Eigen::Vector2d>("v");
+  CHECK_REFUSED(Evidence{net}.observe(x.is(Eigen::VectorXd{})), InvalidArgument, "dimension 1, not 0");
+  CHECK(Evidence{net, {v.is({1, NAN}), v.is({1, NAN})}}.numbers(v.index())[0] == 1);
+}
+
 }  // namespace gaussian_test

@@ -213,17 +213,20 @@ class MeanField<Model>
     const MeanFieldOptions& options = this->options();
     auto& figures = approximate::Access::figures(result);
     Outcome& outcome = approximate::Access::outcome<GaussianApproximation>(result);
+    figures.residual = HUGE_VAL;
     do {
-      figures.residual = sites.sweep(means, [] { return 0.0; });
-      outcome.converged = figures.residual <= options.tolerance;
+      const double last = std::exchange(figures.residual, sites.sweep(means, [] { return 0.0; }));
+      // Tightly coupled means creep, so the steps still to come count too, as a geometric series.
+      const double shrinkage = last > options.tolerance ? 0 : 1 - figures.residual / last;
+      outcome.converged = figures.residual <= options.tolerance * std::max(1e-7, shrinkage);
       ++outcome.iterations;
     } while ((!options.progress || options.progress({outcome.iterations, bound()})) && !outcome.converged &&
              outcome.iterations < options.max_iterations);
     figures.lower_bound = bound();
     if (!std::isfinite(figures.lower_bound))
       detail::fail<InvalidModel>({"mean field diverged, so the model is improper"});
-    problem.report(result, targets, means, [&](Index site, Index i, Index j) {
-      return gaussian::inverse_entry(sites.root(site), problem.size(site), problem.size(site), i, j);
+    problem.report(result, targets, means, [&](Index site, Index i) {
+      return gaussian::inverse_column(sites.root(site), problem.size(site), problem.size(site), i);
     });
   }
 };
@@ -246,8 +249,11 @@ class GibbsSampler<Model, SystematicScan>
              GaussianChainPosterior& result) const {
     const auto problem = this->whole(evidence);
     const gaussian::Chains<typename Base::Number> chains{problem, this->variables(), this->options(), threads};
-    problem.report(result, targets, chains.means,
-                   [&](Index site, Index i, Index j) { return chains.covariance(site, i, j); });
+    problem.report(result, targets, chains.means, [&](Index site, Index i) {
+      PlainVector<double> row;
+      for (Index j = 0; j < problem.size(site); ++j) row.push_back(chains.covariance(site, i, j));
+      return row;
+    });
     auto& figures = approximate::Access::figures(result);
     for (const Index local : problem.locals)
       figures.standard_errors.push_back(local == no_index ? 0 : chains.standard_errors[local]);

@@ -124,7 +124,7 @@ class RegressionFit {
     const bool ignores_parents = is_start && all.degrees_of_freedom(0) < 2;
     if (ignores_parents) all = regressor.regress({&child, 1});
     if (all.degrees_of_freedom(0) <= 0)
-      detail::fail<InvalidArgument>({"column '", variables[child].name(), "' needs over ", all.inputs + 1,
+      detail::fail<InvalidArgument>({"column '", variables[child].name(), "' needs ", all.inputs + 2,
                                      " rows with its family, and has ", all.weights[0]});
     std::vector<LinearGaussian> functions(count, least_squares(all, 0));
     if (ignores_parents) {
@@ -150,6 +150,18 @@ class RegressionFit {
   const Prior& prior_;
 };
 
+/// A member of the class in which no edge became an arc from a real variable to a discrete one.
+template <DirectedGraph G>
+Dag hybrid_member_of(G graph, const Dataset& data) {
+  if constexpr (std::same_as<G, Pdag>) {
+    const Dataset no_rows{data, 0};
+    const SearchOptions options{.threads = 1};
+    if (graph.size() == data.variables().size())
+      SearchSpace<>{no_rows, options}.orient_constrained_edges(graph);
+  }
+  return member_of(graph, data);
+}
+
 /// Each incomplete row as `draws` rows from its posterior, which share its weight.
 template <RealNetwork Network>
 Dataset drawn_completions(const JunctionTree<Network>& engine, const Dataset& data, std::size_t draws,
@@ -160,7 +172,8 @@ Dataset drawn_completions(const JunctionTree<Network>& engine, const Dataset& da
     bool is_whole = true;
     for (Index variable = 0; variable < data.variables().size(); ++variable)
       is_whole = is_whole && data.column(variable)[row] != unobserved;
-    (is_whole ? rows : incomplete).push_back(row);
+    // A row without weight may be impossible.
+    if (data.weight(row) > 0) (is_whole ? rows : incomplete).push_back(row);
   }
   const std::size_t whole = rows.size();
   for (const std::size_t row : incomplete) rows.insert(rows.end(), draws, row);
@@ -195,6 +208,26 @@ template <RealNetwork Network, OrderingPolicy Ordering>
   return sum;
 }
 
+/// For each row, the most probable state of a discrete target given the row's other cells; the first of
+/// several. A row that the network makes impossible gets `unobserved`.
+template <RealNetwork Network, OrderingPolicy Ordering>
+[[nodiscard]] std::vector<State> classify(const gaussian::Engine<Network, Ordering>& engine,
+                                          const Variable<>& target, const Dataset& rows) {
+  [[maybe_unused]] const Index column = engine.variables().index_of(target);
+  if (target.is_real())
+    detail::fail<InvalidArgument>({"variable '", target.name(), "' is real, so it has no classes"});
+  std::vector<State> states(rows.size(), unobserved);
+  if constexpr (Network::is_hybrid) {
+    Dataset features = rows.matched_to(engine);
+    for (std::size_t row = 0; row < rows.size(); ++row) features.edit_column(column).set(row, unobserved);
+    engine.for_each_row(features, 0, [&](std::size_t row, const Evidence& evidence, auto& workspace) {
+      const HybridPosterior& posterior = engine.infer(evidence, workspace, {.targets = {target}});
+      if (!posterior.is_impossible()) states[row] = posterior.marginal(target).most_probable();
+    });
+  }
+  return states;
+}
+
 /// Its free parameters.
 template <RealNetwork Network>
 [[nodiscard]] double parameters_of(const Network& net) {
@@ -215,7 +248,7 @@ template <RealNetwork Network>
 template <RealNetwork Network, DirectedGraph G, PriorPolicy Prior = MaximumLikelihood>
 [[nodiscard]] Network fit(const G& graph, const Dataset& data, const Prior& prior = {},
                           const FitOptions& options = {}) {
-  const Dag dag = member_of(graph, data);
+  const Dag dag = learning::hybrid_member_of(graph, data);
   if (dag.size() != data.variables().size())
     detail::fail<InvalidArgument>(
         {"the graph has ", dag.size(), " vertices, and the data ", data.variables().size(), " variables"});
@@ -255,11 +288,13 @@ template <RealNetwork Network, StructureSearch Search = OrderSearch<>, PriorPoli
   FitOptions rough{
       .max_iterations = 3, .seed = options.seed, .threads = options.threads, .progress = options.progress};
   Network net = fit<Network>(Dag{data.variables().size()}, data, BDeu{}, rough);
+  // A draw that many cases shared would pass for a pattern.
+  const Dataset cases = data.with_counts_expanded();
   Dag best;
   double highest = -HUGE_VAL;
   for (int round = 0; round < 6; ++round, ++rough.seed) {
-    const Dag dag =
-        member_of(search.learn(learning::drawn_completions(JunctionTree<Network>{net}, data, 1, rough)), data);
+    const Dag dag = learning::hybrid_member_of(
+        search.learn(learning::drawn_completions(JunctionTree<Network>{net}, cases, 1, rough)), data);
     net = fit<Network>(dag, data, BDeu{}, rough);
     const double score = log_likelihood(JunctionTree<Network>{net}, data) -
                          Bic::penalty(parameters_of(net), data.total_weight());
