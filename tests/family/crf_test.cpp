@@ -150,7 +150,7 @@ TEST_CASE("CRF training on long sequences is stationary, on any number of thread
   std::vector<LabelledSequence> examples(9);
   for (std::size_t step = 0; step < 4800; ++step) {
     const Index word = random.below(9);
-    LabelledSequence& example = examples[1 + step % 8];
+    LabelledSequence& example = examples[step % 8 < 3 ? step % 8 : 1 + step % 8];  // One stays empty.
     example.features.push_back({detail::text({"w", word}), "bias"});
     example.labels.push_back(std::to_string(word < 5 ? word : random.below(6)));
   }

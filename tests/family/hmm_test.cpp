@@ -194,6 +194,7 @@ TEST_CASE("impossible, empty and invalid sequences", "[sequences]") {
   CHECK(hmm.log_likelihood({}) == 0);
   CHECK(hmm.smooth({}).marginals().rows() == 0);
   CHECK(hmm.n_best({}, 3).size() == 1);
+  CHECK(to_sepset(fit(hmm, {SymbolList{0, 1, 1}, SymbolList{}})) == to_sepset(fit(hmm, {SymbolList{0, 1, 1}})));
   CHECK_REFUSED(fit(hmm, {SymbolList{}}), InvalidArgument, "no observations");
   CHECK_REFUSED(fit(hmm, {SymbolList{}, SymbolList{0, 3}}), InvalidArgument,
                 "sequence 1: observation 1 is the symbol 3");

@@ -55,7 +55,7 @@ class ForwardBackward {
   /// The same. Unless it is -inf, `read` gets all marginals, the last block first.
   T smooth(const Links<T>& links, const Steps& steps, const Reader& read, bool counts_transitions = false) {
     const T total = log_total(links, steps, true);
-    if (total == -HUGE_VAL) return total;
+    if (total == -HUGE_VAL || steps.size == 0) return total;
     if (counts_transitions) products_.resize(links.weights.size());
     if (counts_transitions) arc_counts_.resize(links.arcs.size());
     grow(smoothed_, (std::min(block_steps, steps.size) + 1) * links.width);
