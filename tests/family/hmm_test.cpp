@@ -145,6 +145,17 @@ TEST_CASE("a hidden Markov model keeps its range", "[sequences]") {
     for (const State symbol : symbols) filter.update({symbol});
     CHECK(filter.belief()(1) == Near{0.9, 1e-10});
   }
+  SECTION("the best paths go on after an outlier") {
+    const GaussianHmm hmm{RealVector<>{{0.5, 0.5}}, RealMatrix<>{{0.9, 0.1}, {0.2, 0.8}},
+                          GaussianEmission{RealMatrix<>{{0}, {5}}, RealMatrix<>{{1}, {2}}}};
+    RealMatrix<> seen{{0}, {100}, {5}, {4}, {0}, {1}, {6}};
+    const std::vector<StatePath> near = hmm.n_best(seen, 9);
+    seen(1, 0) = 1e12;
+    const std::vector<StatePath> far = hmm.n_best(seen, 9);
+    for (std::size_t i = 0; i < 9; ++i) CHECK(far[i].states == near[i].states);
+    CHECK(hmm.viterbi(seen).states == SymbolList{0, 1, 1, 1, 0, 0, 1});
+    CHECK(hmm.viterbi(seen).log_value == Near{-2.5e23, 1e-10});
+  }
   SECTION("a far outlier that favours a state which cannot be reached yet") {
     const GaussianHmm hmm{RealVector<>{{1, 0, 0}}, RealMatrix<>{{0.5, 0.5, 0}, {0, 0.5, 0.5}, {0, 0, 1}},
                           GaussianEmission{RealMatrix<>{{0}, {50}, {100}}, RealMatrix<>{{1}, {1}, {1}}}};

@@ -30,21 +30,26 @@ class BestPaths {
       : links_(links), size_(steps.size), wanted_(wanted), free_(links.width), best_(size_) {
     least_.make_room((is_compact() ? std::min(block_steps, size_) : size_) * links.width);
     kernel::Rows<T> prior = links.start_energies;
+    kernel::Rows<T> before;
     for (std::size_t first = 0; first < size_; first += block_steps) {
-      // Sums near zero keep the digits that tell paths apart.
-      const T shift = *std::min_element(prior.begin(), prior.end());
-      for (T& energy : prior) energy -= shift;
-      offset_ += shift;
       const std::size_t count = std::min(block_steps, size_ - first);
       T* const rows = least_.data() + place(first);
+      take_out(prior.data(), *std::min_element(prior.begin(), prior.end()));
+      before = prior;
       steps.energies(first, count, rows);
-      kernel::with_steps(links.width, [&](auto loops) {
-        loops.minimise(links.shape(count), links.energies.data(), prior.data(), rows);
-        if constexpr (requires { loops.choose(count, rows, rows, best_.data()); }) {
-          if (is_compact()) loops.choose(count, links.energies.data(), rows, &best_[first]);
+      minimise(count, prior.data(), rows);
+      if (const T least = *std::min_element(prior.begin(), prior.end()); least < HUGE_VAL) {
+        if (std::abs(least) > 0x1p24) {
+          steps.energies(first, count, rows);
+          minimise_singly(count, (prior = before).data(), rows);
         }
-      });
-      if (*std::min_element(prior.begin(), prior.end()) < HUGE_VAL) continue;
+        kernel::with_steps(links.width, [&](auto loops) {
+          if constexpr (requires { loops.choose(count, rows, rows, best_.data()); }) {
+            if (is_compact()) loops.choose(count, links.energies.data(), rows, &best_[first]);
+          }
+        });
+        continue;
+      }
       const std::size_t end = first + count;
       while (*std::min_element(row(first), row(first) + links.states) < HUGE_VAL && first + 1 < end) ++first;
       detail::fail<ImpossibleEvidence>({"the sequence has probability zero from step ", first, " on"});
@@ -66,13 +71,15 @@ class BestPaths {
       return paths;
     }
     trace(best.states, size_ - 1);
-    std::multimap<T, Departure> waiting;
+    std::multimap<T, Departure> waiting;  // By the loss against the best path, whose own value may be huge.
+    T loss = 0;
     for (std::size_t end = size_; paths.size() < wanted_;) {
-      add_departures(paths, end, wanted_ - paths.size(), waiting);
+      add_departures(paths, loss, end, wanted_ - paths.size(), waiting);
       if (waiting.empty()) break;
-      const auto [energy, departure] = *waiting.begin();
+      loss = waiting.begin()->first;
+      const Departure departure = waiting.begin()->second;
       waiting.erase(waiting.begin());
-      StatePath path{paths[departure.path].states, -energy};
+      StatePath path{paths[departure.path].states, paths[0].log_value - loss};
       path.states[end = departure.step] = departure.state;
       trace(path.states, end);
       paths.push_back(std::move(path));
@@ -96,6 +103,28 @@ class BestPaths {
   }
   [[nodiscard]] const T* row(std::size_t step) const noexcept { return least_.data() + place(step); }
 
+  /// Sums near zero keep the digits that tell paths apart.
+  void take_out(T* energies, T shift) noexcept {
+    for (State state = 0; state < links_.states; ++state) energies[state] -= shift;
+    offset_ += shift;
+  }
+  void minimise(std::size_t count, T* prior, T* rows) const {
+    kernel::with_steps(links_.width, [&](auto loops) {
+      loops.minimise(links_.shape(count), links_.energies.data(), prior, rows);
+    });
+  }
+  /// For a block with an outlier, whose energy would swamp those of the steps after it.
+  void minimise_singly(std::size_t count, T* prior, T* rows) {
+    for (; count > 0; --count, rows += links_.width) {
+      State best = 0;
+      for (State state = 1; state < links_.states; ++state)
+        best = prior[state] + rows[state] < prior[best] + rows[best] ? state : best;
+      take_out(prior, prior[best]);
+      take_out(rows, rows[best]);
+      minimise(1, prior, rows);
+    }
+  }
+
   /// The energies of going from each state at this step to the path's next.
   [[nodiscard]] const T* onward(const std::vector<State>& states, std::size_t step) const noexcept {
     return step + 1 == size_ ? free_.data() : &links_.reversed_energies[states[step + 1] * links_.width];
@@ -109,14 +138,14 @@ class BestPaths {
   }
 
   /// Those of the latest path before `end`. Only the `room` best can still be needed.
-  void add_departures(const std::vector<StatePath>& paths, std::size_t end, std::size_t room,
+  void add_departures(const std::vector<StatePath>& paths, T loss, std::size_t end, std::size_t room,
                       std::multimap<T, Departure>& waiting) const {
     const StatePath& path = paths.back();
     for (std::size_t step = 0; step < end; ++step) {
       const T* const next = onward(path.states, step);
       const State own = path.states[step];
       for (State state = 0; state < links_.states; ++state) {
-        const T energy = ((row(step)[state] + next[state]) - (row(step)[own] + next[own])) - path.log_value;
+        const T energy = ((row(step)[state] + next[state]) - (row(step)[own] + next[own])) + loss;
         if (state == own || energy >= (waiting.size() < room ? HUGE_VAL : waiting.rbegin()->first)) continue;
         waiting.emplace(energy, Departure{paths.size() - 1, step, state});
         if (waiting.size() > room) waiting.erase(std::prev(waiting.end()));
