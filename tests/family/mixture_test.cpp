@@ -154,4 +154,7 @@ TEST_CASE("mixtures refuse bad input", "[sequences]") {
       parse_sepset<GaussianMixture>(
           "sepset 1 mixture weights 1 1 [ 1 ] gaussian diagonal means 1 1 [ 0 ] variances 1 1 [ -1 ] end"),
       FileError, "positive definite");
+  CHECK_REFUSED(parse_sepset<GaussianMixture>("sepset 1 mixture weights 1 1 [ 1 ] gaussian diagonal "
+                                              "means 4000000000 0 [ ] variances 1 1 [ 1 ] end"),
+                FileError, "empty");
 }

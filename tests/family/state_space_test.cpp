@@ -313,4 +313,7 @@ TEST_CASE("State-space models round-trip, and refuse bad input", "[latent]") {
   CHECK_REFUSED(model.sample(1), InvalidModel, "transition holds nan at row 1, column 0");
   model.transition.resize(2, 1);
   CHECK_REFUSED(model.checked(), InvalidModel, "must be 2 by 2");
+  CHECK_REFUSED(
+      (SizedAtRunTime{.transition = RealMatrix<>(1LL << 40, 0), .emission = model.emission}.checked()),
+      InvalidModel, "transition must be");
 }

@@ -151,9 +151,9 @@ class BasicGaussianEmission {
   }
 
  private:
-  BasicGaussianEmission(const Matrix& means, CovarianceKind kind)
-      : kind_(kind), normals_(static_cast<std::size_t>(means.rows())) {
+  BasicGaussianEmission(const Matrix& means, CovarianceKind kind) : kind_(kind) {
     if (means.size() == 0) detail::fail<InvalidModel>({"the means must not be empty"});
+    normals_.resize(static_cast<std::size_t>(means.rows()));
     for (State state = 0; state < state_count(); ++state) {
       for (Eigen::Index d = 0; d < means.cols(); ++d) {
         if (!std::isfinite(means(state, d)))

@@ -85,12 +85,12 @@ struct StateSpaceModel {
     const Eigen::Index m = observation_size();
     if (n == 0 || m == 0)
       detail::fail<InvalidModel>({"a state-space model needs a transition and an emission"});
+    dense::require_finite<InvalidModel>(transition, "transition", n, n);
+    dense::require_finite<InvalidModel>(emission, "emission", m, n);
     StateSpaceModel model = *this;
     if (initial_mean.size() == 0) model.initial_mean.setZero(n);
     if (state_offset.size() == 0) model.state_offset.setZero(n);
     if (observation_offset.size() == 0) model.observation_offset.setZero(m);
-    dense::require_finite<InvalidModel>(transition, "transition", n, n);
-    dense::require_finite<InvalidModel>(emission, "emission", m, n);
     dense::require_finite<InvalidModel>(model.initial_mean, "initial_mean", n, 1);
     dense::require_finite<InvalidModel>(model.state_offset, "state_offset", n, 1);
     dense::require_finite<InvalidModel>(model.observation_offset, "observation_offset", m, 1);

@@ -33,7 +33,7 @@ template <typename T, typename B>
 /// Throws `Kind` at the first entry that is infinite or NaN.
 template <std::derived_from<Error> Kind, typename Matrix>
 void require_finite(const Matrix& matrix, std::string_view name) {
-  for (Eigen::Index j = 0; j < matrix.cols(); ++j) {
+  for (Eigen::Index j = 0; j < matrix.cols() && matrix.rows() > 0; ++j) {
     for (Eigen::Index i = 0; i < matrix.rows(); ++i) {
       if (!std::isfinite(matrix(i, j)))
         detail::fail<Kind>({name, " holds ", matrix(i, j), " at row ", i, ", column ", j});
