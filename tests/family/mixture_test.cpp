@@ -102,6 +102,17 @@ TEST_CASE("empty components and degenerate data leave valid parameters", "[seque
   CHECK(mixture.components().means()(1, 0) == 1e4);
 }
 
+TEST_CASE("a component that holds a far outlier leaves the others alone", "[sequences]") {
+  const GaussianMixture truth{GaussianEmission{RealMatrix<>{{0}, {9}}, RealMatrix<>{{1}, {1}}}};
+  RealMatrix<> rows = truth.sample(200).observations;
+  const RealMatrix<> others = filled_matrix(199, 1, [&](auto i, auto) { return rows(i, 0); });
+  const double best = fit(truth, others).log_likelihood(others) + 199 * std::log(199.0 / 200);
+  for (const double outlier : {1e6, 1e15, 9.97e36}) {
+    rows(199, 0) = outlier;
+    CHECK(learn_mixture(GaussianEmission::standard(3, 1), rows).log_likelihood(others) == Near{best, 1e-6});
+  }
+}
+
 TEST_CASE("a latent class model takes a data set, with its weights and missing cells", "[sequences]") {
   const Dataset table = DatasetBuilder{}
                             .add_labels("a", std::vector{"no", "yes", "yes", ""})

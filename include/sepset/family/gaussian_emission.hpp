@@ -133,7 +133,7 @@ class BasicGaussianEmission {
       weights[state] = sums[offset(state)];
       normals_[state].estimate(&sums[offset(state)], added_variance_);
     }
-    factorise(floors(weights));
+    factorise(weights);
   }
 
   /// By k-means++.
@@ -147,7 +147,7 @@ class BasicGaussianEmission {
         normals_[state].spread[normals_[state].diagonal(d)] = variance;
       }
     }
-    factorise(floors(std::vector<T>(state_count(), 1)));
+    factorise(std::vector<T>(state_count(), 1));
   }
 
  private:
@@ -200,37 +200,44 @@ class BasicGaussianEmission {
     }
   }
 
-  void factorise(std::span<const T> floors = {}) {
+  /// Learning passes the states' weights, and gets variances that are raised to their floors.
+  void factorise(const std::vector<T>& weights = {}) {
+    std::vector<T> shared;
+    for (Index d = 0; d < dimension() && !weights.empty(); ++d) shared.push_back(floor_of(d, weights));
     for (State state = 0; state < state_count(); ++state) {
+      std::vector<T> floors = shared;
+      for (Index d = 0; d < floors.size(); ++d)
+        floors[d] = std::max({floors[d], rounding(normals_[state].mean[d]), std::numeric_limits<T>::min()});
       if (const std::size_t d = normals_[state].factorise(floors); d < dimension())
         detail::fail<InvalidModel>(
             {"the covariance of state ", state, " is not finite and positive definite at column ", d});
     }
   }
-
-  /// The least variance in each column. It follows the data's own scale: the pooled variance within states, or
-  /// else the distance between them, or else the size of the column's one value.
-  [[nodiscard]] std::vector<T> floors(const std::vector<T>& weights) const {
-    const T total = std::max(std::accumulate(weights.begin(), weights.end(), T{0}), sequence::negligible_count);
-    std::vector<T> least(dimension());
-    for (Index d = 0; d < dimension() && total > sequence::negligible_count; ++d) {
-      T pooled = 0;
-      T low = HUGE_VAL;
-      T high = -HUGE_VAL;
-      for (State state = 0; state < state_count(); ++state) {
-        if (weights[state] == 0) continue;
-        pooled += weights[state] / total * normals_[state].spread[normals_[state].diagonal(d)];
-        low = std::min(low, normals_[state].mean[d]);
-        high = std::max(high, normals_[state].mean[d]);
-      }
-      const T size = std::max(std::abs(low), std::abs(high));
-      const T rounding = std::pow(std::numeric_limits<T>::epsilon() * size, 2);
-      least[d] = pooled + std::pow(high - low, 2) > rounding
-                     ? std::max({1e-10 * pooled, 1e-24 * std::pow(high - low, 2), rounding})
-                     : 1e-10 * (size > 0 ? size * size : 1);
-      least[d] = std::max(least[d], std::numeric_limits<T>::min());
+  /// The variance that is lost in rounding a number of this size.
+  static T rounding(T size) noexcept {
+    return std::pow(std::numeric_limits<T>::epsilon() * std::min(std::abs(size), 1e150), 2);
+  }
+  /// The least variance in a column. It follows the data's own scale: the pooled variance within states, or
+  /// else the distance between them, or else the size of the column's one value. So a state that holds only a
+  /// far outlier does not widen the others.
+  [[nodiscard]] T floor_of(Index d, const std::vector<T>& weights) const {
+    const T total = std::accumulate(weights.begin(), weights.end(), T{0});
+    if (total == 0) return 0;
+    T pooled = 0;
+    T low = HUGE_VAL;
+    T high = -HUGE_VAL;
+    for (State state = 0; state < state_count(); ++state) {
+      if (weights[state] == 0) continue;
+      const Normal& own = normals_[state];
+      if (const T variance = own.spread[own.diagonal(d)]; variance > rounding(2 * own.mean[d]))
+        pooled += weights[state] / total * variance;
+      low = std::min(low, own.mean[d]);
+      high = std::max(high, own.mean[d]);
     }
-    return least;
+    if (pooled > 0) return 1e-10 * pooled;
+    const T size = std::max(std::abs(low), std::abs(high));
+    if (const T range = std::pow(high - low, 2); range > rounding(size)) return 1e-24 * range;
+    return 1e-10 * (size > 0 ? size * size : 1);
   }
 
   CovarianceKind kind_;

@@ -12,7 +12,7 @@
 namespace sepset::sequence {
 
 /// A start for Gaussians: greedy k-means++ and a few of Lloyd's steps, on a sample of the rows. Columns are
-/// standardised, so their units do not matter, and a missing cell counts as its column's mean.
+/// standardised, so their units do not matter, and a missing cell counts as its column's median.
 template <std::floating_point T = double>
 class KMeans {
  public:
@@ -58,16 +58,24 @@ class KMeans {
     if (points_.empty()) points_.resize(size_);
   }
 
+  /// About the median, since an outlier can drag the mean so far that the other cells round to one value.
   void standardise(std::size_t d) {
-    T known = 0;
-    T squares = 0;
+    std::vector<T> known;
     for (std::size_t i = d; i < points_.size(); i += size_) {
-      if (std::isnan(points_[i])) continue;
-      const T step = points_[i] - origin_[d];
-      origin_[d] += step / ++known;
-      squares += step * (points_[i] - origin_[d]);
+      if (!std::isnan(points_[i])) known.push_back(points_[i]);
     }
-    unit_[d] = squares > 0 ? std::sqrt(squares / known) : 1;
+    const auto middle = known.begin() + std::ssize(known) / 2;
+    std::nth_element(known.begin(), middle, known.end());
+    origin_[d] = known.empty() ? 0 : *middle;
+    T mean = 0;
+    T squares = 0;
+    for (std::size_t i = d, seen = 0; i < points_.size(); i += size_) {
+      if (std::isnan(points_[i])) continue;
+      const T step = points_[i] - mean;
+      mean += step / static_cast<T>(++seen);
+      squares += step * (points_[i] - mean);
+    }
+    unit_[d] = squares > 0 ? std::sqrt(squares / static_cast<T>(known.size())) : 1;
     for (std::size_t i = d; i < points_.size(); i += size_)
       points_[i] = std::isnan(points_[i]) ? 0 : (points_[i] - origin_[d]) / unit_[d];
   }
