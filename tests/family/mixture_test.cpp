@@ -144,6 +144,8 @@ TEST_CASE("a latent class model takes a data set, with its weights and missing c
   CHECK_REFUSED(never_y.responsibilities(table), ImpossibleEvidence, "observation 1");
   CHECK(std::isfinite(learn_mixture(ColumnEmission::uniform(2, table, 0.5), counted).log_likelihood(table)));
   CHECK_REFUSED(truth.bic(table.select_columns(std::vector<Index>{0})), InvalidArgument, "matched_to");
+  const Dataset reals = DatasetBuilder{}.add_reals("x", std::vector{0.5, 1.5}).build();
+  CHECK_REFUSED(ColumnEmission::uniform(2, reals), InvalidModel, "column 'x' is real");
 }
 
 TEST_CASE("mixtures refuse bad input", "[sequences]") {

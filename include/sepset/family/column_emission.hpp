@@ -19,7 +19,8 @@ class BasicColumnEmission {
  public:
   using Data = Dataset;
 
-  /// An emission for each variable of a model or data set. Throws `InvalidModel` unless their shapes fit.
+  /// An emission for each variable of a model or data set. Throws `InvalidModel` unless they are discrete and
+  /// the shapes fit.
   template <HasVariables Owner>
   BasicColumnEmission(const Owner& owner, std::vector<Table> columns)
       : variables_(owner.shared_variables()), columns_(std::move(columns)) {
@@ -27,6 +28,9 @@ class BasicColumnEmission {
       detail::fail<InvalidModel>({"there must be an emission for each of at least one variable, not ",
                                   columns_.size(), " for ", variables_->size()});
     for (const Variable<>& variable : *variables_) {
+      if (variable.is_real())
+        detail::fail<InvalidModel>(
+            {"column '", variable.name(), "' is real; bin it, or use a GaussianEmission"});
       const Table& own = columns_[variable.index()];
       if (own.state_count() != state_count() || own.symbol_count() != variable.cardinality())
         detail::fail<InvalidModel>({"the emission of '", variable.name(), "' is ", own.state_count(), " by ",
