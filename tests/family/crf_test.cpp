@@ -131,7 +131,10 @@ TEST_CASE("a linear-chain CRF agrees with enumeration, at any size of weights", 
 
 TEST_CASE("CRF training reaches CRFsuite's losses", "[sequences]") {
   const auto check = [](double c1, double loss) {
-    const LinearChainCrf crf = learn_crf(toy_tagging(), {.l1 = c1 / 12, .l2 = 1.0 / 12, .tolerance = 1e-7});
+    IterationReport report;
+    const LinearChainCrf crf =
+        learn_crf(toy_tagging(), {.l1 = c1 / 12, .l2 = 1.0 / 12, .tolerance = 1e-7, .report = &report});
+    CHECK(12 * report.objective == Near{loss, 1e-7});
     double sum = 0;
     for (const LabelledSequence& example : toy_tagging())
       sum -= crf.log_probability(example.features, example.labels);

@@ -238,7 +238,7 @@ TEST_CASE("Baum-Welch recovers a planted model, on any number of threads", "[seq
                         CategoricalEmission{RealMatrix<>{{0.8, 0.15, 0.05}, {0.1, 0.2, 0.7}}}};
   std::vector<SymbolList> sequences;
   for (std::size_t seed = 0; seed < 30; ++seed) sequences.push_back(truth.sample(20 * seed, seed).observations);
-  HiddenStateReport report;
+  IterationReport report;
   const auto learned = [&](unsigned threads) {
     return learn_hmm(CategoricalEmission::uniform(2, 3), sequences,
                      {.restarts = 1, .threads = threads, .report = &report});

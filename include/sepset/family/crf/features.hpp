@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sepset/core/index.hpp"
+#include "sepset/learn/iteration_report.hpp"
 #include "sepset/learn/log_linear/lbfgs.hpp"
 
 namespace sepset {
@@ -40,7 +41,8 @@ struct CrfOptions {
   unsigned threads = 0;
   /// Its value is the penalised mean loss.
   ProgressCallback progress{};
-  DescentReport* report = nullptr;
+  /// So is its objective.
+  IterationReport* report = nullptr;
 };
 
 namespace sequence {
@@ -77,8 +79,8 @@ void descend(std::vector<T>& weights, std::size_t examples, const CrfOptions& op
   descent.progress = [&](const Progress& progress) {
     return detail::goes_on(options.progress, progress.iteration, optimiser.value());
   };
-  const DescentReport report = optimiser.minimise(weights);
-  if (options.report != nullptr) *options.report = report;
+  const auto report = optimiser.minimise(weights);
+  if (options.report != nullptr) *options.report = {report.iterations, report.converged, optimiser.value()};
 }
 
 /// Numbers names in the order in which they come.

@@ -9,16 +9,9 @@
 #include "sepset/core/progress.hpp"
 #include "sepset/core/random.hpp"
 #include "sepset/family/chain/partial_sums.hpp"
+#include "sepset/learn/iteration_report.hpp"
 
 namespace sepset {
-
-struct HiddenStateReport {
-  /// Over all restarts.
-  std::size_t iterations = 0;
-  bool converged = false;
-  /// The log-likelihood before the last update.
-  double objective = -HUGE_VAL;
-};
 
 /// For EM on hidden Markov models and mixtures.
 struct HiddenStateOptions {
@@ -32,7 +25,8 @@ struct HiddenStateOptions {
   unsigned threads = 0;
   /// Its value is the log-likelihood.
   ProgressCallback progress{};
-  HiddenStateReport* report = nullptr;
+  /// Its objective is the log-likelihood before the last update.
+  IterationReport* report = nullptr;
 };
 
 namespace sequence {
@@ -50,13 +44,13 @@ template <typename Model, typename Data, typename Expect>
   detail::require_option(options.tolerance >= 0, "tolerance", "at least zero", options.tolerance);
   if (!(weight > 0)) detail::fail<InvalidArgument>({"a model cannot be fitted to no observations"});
   Model best = start;
-  HiddenStateReport report;
+  IterationReport report;
   bool goes = true;
   for (std::uint64_t run = 0; run <= options.restarts && goes; ++run) {
     Model model = start;
     RandomStream random = RandomStream{options.seed}.substream(run);
     if (run > 0 || starts_at_random) model.randomise(data, random);
-    HiddenStateReport own;
+    IterationReport own{.objective = -HUGE_VAL};
     for (; own.iterations < options.max_iterations && !own.converged && goes; ++own.iterations) {
       const std::span<const double> sums = expect(model);
       own.converged = std::abs(sums.back() - own.objective) < options.tolerance * weight;
