@@ -7,6 +7,7 @@
 
 #include "sepset/core/matrix.hpp"
 #include "sepset/family/emission.hpp"
+#include "sepset/kernel/cholesky.hpp"
 #include "sepset/kernel/quadratic_forms.hpp"
 
 namespace sepset::sequence {
@@ -67,21 +68,23 @@ class Normal {
   /// that earlier dimensions do not explain reaches its floor. Returns the first dimension at which that part
   /// is not positive and finite, or `size()`.
   std::size_t factorise(std::span<const T> floors = {}) {
-    root_.assign(spread.size(), 0);
+    root_ = spread;
     whitener_.assign(is_full() ? padded() * padded() : size(), 0);
     log_constant_ = -static_cast<T>(size()) * log_two_pi / 2;
     for (std::size_t d = 0; d < size(); ++d) {
-      const T explained = is_full() ? solve_row(d) : 0;
+      T explained = 0;
+      for (std::size_t c = 0; c < d && is_full(); ++c) explained += root_[place(c, d)] * root_[place(c, d)];
       T& variance = spread[diagonal(d)];
       if (!floors.empty()) variance = std::max(variance, explained + std::max(floors[d], 1e-10 * explained));
       if (!(variance > explained && variance < HUGE_VAL)) return d;
-      const T pivot = root_[diagonal(d)] = std::sqrt(variance - explained);
+      T& pivot = root_[diagonal(d)] = variance - explained;
+      is_full() ? kernel::eliminate_pivot(root_.data(), size(), d) : kernel::eliminate_pivot(&pivot, 1, 0);
       log_constant_ -= std::log(pivot);
-      whitener_[is_full() ? d * padded() + d : d] = 1 / pivot;
-      for (std::size_t c = 0; c < d && is_full(); ++c) {
-        for (std::size_t k = c; k < d; ++k)
-          whitener_[d * padded() + c] -= root_[d * size() + k] * whitener_[k * padded() + c] / pivot;
-      }
+      if (!is_full()) whitener_[d] = 1 / pivot;
+    }
+    for (std::size_t d = 0; d < size() && is_full(); ++d) {
+      whitener_[d * padded() + d] = 1;
+      kernel::forward_substitute(root_.data(), size(), &whitener_[d], padded());
     }
     return size();
   }
@@ -139,7 +142,7 @@ class Normal {
     for (std::size_t d = 0; d < size(); ++d) out[d * stride] = random.normal();
     for (std::size_t d = size(); d-- > 0;) {
       T deviation = 0;
-      for (std::size_t c = is_full() ? 0 : d; c <= d; ++c) deviation += root_[place(d, c)] * out[c * stride];
+      for (std::size_t c = is_full() ? 0 : d; c <= d; ++c) deviation += root_[place(c, d)] * out[c * stride];
       out[d * stride] = mean[d] + deviation;
     }
   }
@@ -147,19 +150,6 @@ class Normal {
  private:
   [[nodiscard]] std::size_t place(std::size_t row, std::size_t column) const noexcept {
     return is_full() ? row * size() + column : row;
-  }
-
-  /// The root's row left of the diagonal. Returns its squared length.
-  T solve_row(std::size_t d) {
-    T* const row = &root_[d * size()];
-    T squares = 0;
-    for (std::size_t c = 0; c < d; ++c) {
-      row[c] = spread[d * size() + c];
-      for (std::size_t k = 0; k < c; ++k) row[c] -= row[k] * root_[c * size() + k];
-      row[c] /= root_[diagonal(c)];
-      squares += row[c] * row[c];
-    }
-    return squares;
   }
 
   [[nodiscard]] std::size_t padded() const noexcept {
@@ -211,7 +201,7 @@ class Normal {
     }
   }
 
-  std::vector<T> root_, whitener_;  // The lower Cholesky factor and its padded inverse.
+  std::vector<T> root_, whitener_;  // The upper Cholesky factor R, and the padded inverse of R'.
   T log_constant_ = 0;
 };
 

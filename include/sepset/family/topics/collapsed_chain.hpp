@@ -21,7 +21,7 @@ class CollapsedChain {
   CollapsedChain(const Corpus& corpus, Index topics, double document_prior, double topic_prior,
                  RandomStream random)
       : topics_(topics),
-        rows_(static_cast<Index>(padded(topics))),
+        rows_(static_cast<Index>(kernel::padded_length(topics))),
         document_prior_(document_prior),
         topic_prior_(topic_prior),
         total_prior_(topic_prior * corpus.vocabulary_size()),

@@ -9,6 +9,7 @@
 #include "sepset/core/parallel.hpp"
 #include "sepset/family/corpus.hpp"
 #include "sepset/kernel/dense/semidefinite.hpp"
+#include "sepset/kernel/rows.hpp"
 #include "sepset/learn/special_functions.hpp"
 
 namespace sepset::lda {
@@ -16,9 +17,6 @@ namespace sepset::lda {
 /// The range of a Dirichlet prior's count. Below it, a token's own count hides the others' weights in rounding.
 inline constexpr double least_prior = 1e-6;
 inline constexpr double greatest_prior = 1e6;
-
-/// Topics are padded with zeros to whole packs.
-[[nodiscard]] constexpr Eigen::Index padded(Eigen::Index topics) noexcept { return (topics + 7) / 8 * 8; }
 
 /// Mean field for each document's mixture, given each word's log weight in each topic.
 template <std::same_as<double> T>
@@ -35,7 +33,7 @@ class Documents {
       : corpus_(corpus),
         topics_(topics),
         prior_(prior),
-        rows_(static_cast<std::size_t>(padded(topics))),
+        rows_(kernel::padded_length(static_cast<std::size_t>(topics))),
         shifts_(corpus.vocabulary_size()),
         counts_(topics, static_cast<Eigen::Index>(corpus.size())),
         ratios_(corpus.entries().size()),
@@ -94,7 +92,7 @@ class Documents {
       const auto shifted = P::add(P::load(at), P::broadcast(-largest));
       P::store(at, Eigen::internal::pexp(Eigen::internal::pmax(shifted, P::broadcast(-300))));
     }
-    std::fill(logs + topics_, logs + padded(topics_), 0);
+    std::fill(logs + topics_, logs + rows_, 0);
     return largest;
   }
 
@@ -176,7 +174,7 @@ class Documents {
   const Corpus& corpus_;
   Eigen::Index topics_;
   double prior_;
-  std::size_t rows_;
+  std::size_t rows_;  // The topics, padded with zeros to whole packs.
   std::vector<bool> is_used_;
   detail::Buffer<T> words_;  // Each word's weights, over exp of its shift.
   std::vector<T> shifts_;
