@@ -42,7 +42,7 @@ LabelledGraph tagging_as_graph(const LabelledSequence& example, const TagList& l
 }
 
 /// With the 19 word and tag templates of CRFsuite's chunking example.
-std::vector<LabelledSequence> read_chunking(const std::filesystem::path& packed) {
+std::vector<LabelledSequence> read_chunking(const std::filesystem::path& packed, std::size_t most) {
   const testing::ScratchFolder folder;
   const std::string plain = folder.write("plain.txt", "");
   REQUIRE(std::system(detail::text({"gzip -dc '", packed.string(), "' > '", plain, "'"}).c_str()) == 0);
@@ -54,7 +54,7 @@ std::vector<LabelledSequence> read_chunking(const std::filesystem::path& packed)
   std::vector<LabelledSequence> all(1);
   TagList columns[2];
   std::ifstream in{plain};
-  for (std::string line; std::getline(in, line);) {
+  for (std::string line; all.size() <= most && std::getline(in, line);) {
     if (!line.empty()) {
       std::istringstream{line} >> columns[0].emplace_back() >> columns[1].emplace_back() >>
           all.back().labels.emplace_back();
@@ -188,6 +188,10 @@ TEST_CASE("a CRF on general graphs equals the linear chain on chains", "[sequenc
   CHECK(field.log_value(graphs[4].labels) - log_partition ==
         Near{chain.log_probability(toy_tagging()[4].features, toy_tagging()[4].labels), 1e-5});
   CHECK(parse_sepset<GraphCrf>(to_sepset(crf)).tables() == crf.tables());
+  // On chains belief propagation is exact.
+  const FactorGraph<> believed =
+      learn_crf(graphs, {.l2 = 0.1, .tolerance = 1e-4}, BeliefExpectation{}).field(graphs[4].graph);
+  CHECK(believed.log_value(graphs[4].labels) == Near{field.log_value(graphs[4].labels), 1e-2});
 
   graphs[1].graph.add_factor({graphs[1].graph.variable("tag0")}, {"transition"});
   CHECK_REFUSED(learn_crf(graphs), InvalidArgument, "example 1: the factor over (tag0) has another shape");
@@ -230,17 +234,23 @@ TEST_CASE("CRFs refuse bad models, examples and files", "[sequences]") {
 TEST_CASE("CoNLL-2000 chunking reaches CRFsuite's F1", "[public_sequences]") {
   const auto folder = testing::data_folder();
   if (!folder) return;
-  const std::vector<LabelledSequence> train = read_chunking(*folder / "sets/conll2000/train.txt.gz");
+  // Under the sanitizers a few sentences must do.
+  const bool is_small = std::getenv("SEPSET_SMALL_DATA_ONLY") != nullptr;
+  const std::vector<LabelledSequence> train =
+      read_chunking(*folder / "sets/conll2000/train.txt.gz", is_small ? 200 : 9000);
   const auto count = static_cast<double>(train.size());
-  const auto goes_on = [&](const Progress& progress) { return progress.value * count > 13'300; };
+  const auto goes_on = [&](const Progress& progress) {
+    return is_small ? progress.iteration < 20 : progress.value * count > 13'300;
+  };
   const LinearChainCrf crf = learn_crf(train, {.l2 = 2 / count, .progress = goes_on});
   std::size_t right = 0;
   std::size_t both = 0;
-  for (const LabelledSequence& example : read_chunking(*folder / "sets/conll2000/test.txt.gz")) {
+  for (const LabelledSequence& example :
+       read_chunking(*folder / "sets/conll2000/test.txt.gz", is_small ? 100 : 9000)) {
     const std::set<std::string> wanted = chunks_in(example.labels);
     const std::set<std::string> given = chunks_in(crf.tag(example.features));
     for (const std::string& chunk : given) right += wanted.count(chunk);
     both += wanted.size() + given.size();
   }
-  CHECK(200 * static_cast<double>(right) / static_cast<double>(both) >= 93.55);
+  CHECK(200 * static_cast<double>(right) / static_cast<double>(both) >= (is_small ? 80 : 93.55));
 }

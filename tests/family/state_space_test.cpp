@@ -202,7 +202,7 @@ TEST_CASE("A vague trend with precise observations is least squares", "[latent]"
   }
 }
 
-TEST_CASE("The Kalman filter is right after ten million steps", "[latent]") {
+TEST_CASE("The Kalman filter and smoother are right over ten million steps", "[latent]") {
 #if defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
   constexpr bool is_slow = true;
 #elif defined(__has_feature)
@@ -214,8 +214,9 @@ TEST_CASE("The Kalman filter is right after ten million steps", "[latent]") {
   // Without process noise it never settles, and the answer is the average.
   KalmanFilter average{local_level(0, 4, 4)};
   KalmanFilter walk{local_level(1, 1, 1)};
+  RealMatrix<> rows(steps, 1);
   for (int t = 0; t < steps; ++t) {
-    average.step(t % 2 == 0 ? 1.0 : 5.0);
+    average.step(rows(t) = t % 2 == 0 ? 1.0 : 5.0);
     walk.step(t);
   }
   CHECK(average.mean()(0) == Near{3.0 * steps / (steps + 1), 1e-11});
@@ -224,6 +225,22 @@ TEST_CASE("The Kalman filter is right after ten million steps", "[latent]") {
   CHECK(walk.mean()(0) == Near{steps - 1 - golden, 1e-14});
   CHECK(walk.forecast().covariance(0) == Near{golden + 2});
   CHECK(walk.forecast().mean(0) == walk.mean()(0));
+
+  // The first step learns of the last through the whole backward pass.
+  KalmanSmoother constant{local_level(0, 4, 4)};
+  std::vector<double> storage(constant.storage_size(steps));
+  const auto level = constant.smooth(rows, storage);
+  CHECK(level.mean(0)(0) == Near{3.0 * steps / (steps + 1), 1e-11});
+  CHECK(level.covariance(0)(0) == Near{4.0 / (steps + 1), 1e-9});
+  // Far from the ends the precision is 3 on its diagonal and -1 beside it, so an alternation shrinks to a
+  // fifth.
+  const auto path = KalmanSmoother{local_level(1, 1, 1)}.smooth(rows, storage);
+  for (const int t : {100, steps / 2, steps - 100}) {
+    const auto step = static_cast<std::size_t>(t);
+    CHECK(path.mean(step)(0) == Near{3 - 2.0 / 5});
+    CHECK(path.covariance(step)(0) == Near{1 / std::sqrt(5.0)});
+    CHECK(path.lag_covariance(step)(0) == Near{(1 - golden) / std::sqrt(5.0)});
+  }
 }
 
 TEST_CASE("EM ends where the likelihood is flat, with missing components", "[latent]") {
