@@ -1,3 +1,4 @@
+#include <sepset/data/dataset_builder.hpp>
 #include <sepset/io/sepset_mixture.hpp>
 
 #include "support/sequences.hpp"
