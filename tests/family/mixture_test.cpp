@@ -112,6 +112,12 @@ TEST_CASE("a component that holds a far outlier leaves the others alone", "[sequ
     rows(199, 0) = outlier;
     CHECK(learn_mixture(GaussianEmission::standard(3, 1), rows).log_likelihood(others) == Near{best, 1e-6});
   }
+  const GaussianEmission one_takes_it{RealMatrix<>{{0}, {9}, {5}}, RealMatrix<>{{1}, {1}, {4}}};
+  rows(199, 0) = 1e9;
+  CHECK(fit(Mixture{one_takes_it}, rows).log_likelihood(others) > best - 10);
+
+  const GaussianMixture scales{GaussianEmission{RealMatrix<>{{0}, {0}}, RealMatrix<>{{1e-8}, {1e8}}}};
+  CHECK(fit(scales, scales.sample(400).observations).components().variances()(0, 0) == Near{1e-8, 0.3});
 }
 
 TEST_CASE("a latent class model takes a data set, with its weights and missing cells", "[sequences]") {

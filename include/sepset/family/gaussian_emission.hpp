@@ -200,14 +200,24 @@ class BasicGaussianEmission {
     }
   }
 
+  struct Floor {
+    T variance = 0;
+    /// Then it stops a variance from falling, but raises none: that would cost likelihood, and merge the narrow
+    /// states whenever another one takes in an outlier.
+    bool is_pooled = false;
+  };
+
   /// Learning passes the states' weights, and gets variances that are raised to their floors.
   void factorise(const std::vector<T>& weights = {}) {
-    std::vector<T> shared;
+    std::vector<Floor> shared;
     for (Index d = 0; d < dimension() && !weights.empty(); ++d) shared.push_back(floor_of(d, weights));
     for (State state = 0; state < state_count(); ++state) {
-      std::vector<T> floors = shared;
-      for (Index d = 0; d < floors.size(); ++d)
-        floors[d] = std::max({floors[d], rounding(normals_[state].mean[d]), std::numeric_limits<T>::min()});
+      const Normal& own = normals_[state];
+      std::vector<T> floors;
+      for (Index d = 0; d < shared.size(); ++d) {
+        const T least = std::min(shared[d].variance, shared[d].is_pooled ? own.unexplained(d) : HUGE_VAL);
+        floors.push_back(std::max({least, rounding(own.mean[d]), std::numeric_limits<T>::min()}));
+      }
       if (const std::size_t d = normals_[state].factorise(floors); d < dimension())
         detail::fail<InvalidModel>(
             {"the covariance of state ", state, " is not finite and positive definite at column ", d});
@@ -220,9 +230,9 @@ class BasicGaussianEmission {
   /// The least variance in a column. It follows the data's own scale: the pooled variance within states, or
   /// else the distance between them, or else the size of the column's one value. So a state that holds only a
   /// far outlier does not widen the others.
-  [[nodiscard]] T floor_of(Index d, const std::vector<T>& weights) const {
+  [[nodiscard]] Floor floor_of(Index d, const std::vector<T>& weights) const {
     const T total = std::accumulate(weights.begin(), weights.end(), T{0});
-    if (total == 0) return 0;
+    if (total == 0) return {};
     T pooled = 0;
     T low = HUGE_VAL;
     T high = -HUGE_VAL;
@@ -234,10 +244,10 @@ class BasicGaussianEmission {
       low = std::min(low, own.mean[d]);
       high = std::max(high, own.mean[d]);
     }
-    if (pooled > 0) return 1e-10 * pooled;
+    if (pooled > 0) return {1e-10 * pooled, true};
     const T size = std::max(std::abs(low), std::abs(high));
-    if (const T range = std::pow(high - low, 2); range > rounding(size)) return 1e-24 * range;
-    return 1e-10 * (size > 0 ? size * size : 1);
+    if (const T range = std::pow(high - low, 2); range > rounding(size)) return {1e-24 * range};
+    return {1e-10 * (size > 0 ? size * size : 1)};
   }
 
   CovarianceKind kind_;

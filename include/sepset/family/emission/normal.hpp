@@ -64,6 +64,9 @@ class Normal {
   [[nodiscard]] std::size_t diagonal(std::size_t d) const noexcept { return is_full() ? d * (size() + 1) : d; }
   [[nodiscard]] std::size_t statistic_count() const noexcept { return 1 + size() + spread.size(); }
 
+  /// The variance that earlier dimensions left at the last factorisation.
+  [[nodiscard]] T unexplained(std::size_t d) const noexcept { return root_[diagonal(d)] * root_[diagonal(d)]; }
+
   /// Cholesky's factorisation, which must follow any edit. With `floors` it raises each variance until the part
   /// that earlier dimensions do not explain reaches its floor. Returns the first dimension at which that part
   /// is not positive and finite, or `size()`.
