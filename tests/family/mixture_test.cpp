@@ -1,3 +1,4 @@
+#include <sepset/data/dataset_builder.hpp>
 #include <sepset/io/sepset_mixture.hpp>
 
 #include "support/sequences.hpp"
@@ -102,6 +103,23 @@ TEST_CASE("empty components and degenerate data leave valid parameters", "[seque
   CHECK(mixture.components().means()(1, 0) == 1e4);
 }
 
+TEST_CASE("a component that holds a far outlier leaves the others alone", "[sequences]") {
+  const GaussianMixture truth{GaussianEmission{RealMatrix<>{{0}, {9}}, RealMatrix<>{{1}, {1}}}};
+  RealMatrix<> rows = truth.sample(200).observations;
+  const RealMatrix<> others = filled_matrix(199, 1, [&](auto i, auto) { return rows(i, 0); });
+  const double best = fit(truth, others).log_likelihood(others) + 199 * std::log(199.0 / 200);
+  for (const double outlier : {1e6, 1e15, 9.97e36}) {
+    rows(199, 0) = outlier;
+    CHECK(learn_mixture(GaussianEmission::standard(3, 1), rows).log_likelihood(others) == Near{best, 1e-6});
+  }
+  const GaussianEmission one_takes_it{RealMatrix<>{{0}, {9}, {5}}, RealMatrix<>{{1}, {1}, {4}}};
+  rows(199, 0) = 1e9;
+  CHECK(fit(Mixture{one_takes_it}, rows).log_likelihood(others) > best - 10);
+
+  const GaussianMixture scales{GaussianEmission{RealMatrix<>{{0}, {0}}, RealMatrix<>{{1e-8}, {1e8}}}};
+  CHECK(fit(scales, scales.sample(400).observations).components().variances()(0, 0) == Near{1e-8, 0.3});
+}
+
 TEST_CASE("a latent class model takes a data set, with its weights and missing cells", "[sequences]") {
   const Dataset table = DatasetBuilder{}
                             .add_labels("a", std::vector{"no", "yes", "yes", ""})
@@ -133,6 +151,8 @@ TEST_CASE("a latent class model takes a data set, with its weights and missing c
   CHECK_REFUSED(never_y.responsibilities(table), ImpossibleEvidence, "observation 1");
   CHECK(std::isfinite(learn_mixture(ColumnEmission::uniform(2, table, 0.5), counted).log_likelihood(table)));
   CHECK_REFUSED(truth.bic(table.select_columns(std::vector<Index>{0})), InvalidArgument, "matched_to");
+  const Dataset reals = DatasetBuilder{}.add_reals("x", std::vector{0.5, 1.5}).build();
+  CHECK_REFUSED(ColumnEmission::uniform(2, reals), InvalidModel, "column 'x' is real");
 }
 
 TEST_CASE("mixtures refuse bad input", "[sequences]") {
@@ -154,4 +174,7 @@ TEST_CASE("mixtures refuse bad input", "[sequences]") {
       parse_sepset<GaussianMixture>(
           "sepset 1 mixture weights 1 1 [ 1 ] gaussian diagonal means 1 1 [ 0 ] variances 1 1 [ -1 ] end"),
       FileError, "positive definite");
+  CHECK_REFUSED(parse_sepset<GaussianMixture>("sepset 1 mixture weights 1 1 [ 1 ] gaussian diagonal "
+                                              "means 4000000000 0 [ ] variances 1 1 [ 1 ] end"),
+                FileError, "empty");
 }
