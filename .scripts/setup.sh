@@ -20,7 +20,7 @@ install_missing() {
 }
 
 install_build_packages() {
-  install_missing g++ cmake ninja-build libeigen3-dev libboost-dev libcli11-dev nlohmann-json3-dev libpng-dev "$@"
+  install_missing g++ cmake ninja-build libeigen3-dev libboost-dev libcli11-dev nlohmann-json3-dev libpng-dev zlib1g-dev "$@"
 }
 
 # configure DIRECTORY [CMAKE OPTION]...

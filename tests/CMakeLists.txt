@@ -1,6 +1,7 @@
 find_package(Catch2 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 
 add_library(test_main OBJECT support/main.cpp)
 target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -22,14 +23,16 @@ endfunction()
 add_test_group(approximate factor/structured_test.cpp infer/approximate_test.cpp infer/message_passing_test.cpp
   io/sepset_test.cpp learn/parameter_learning_test.cpp learn/structure_learning_test.cpp)
 add_test_group(exact infer/batch_test.cpp infer/enumeration_test.cpp infer/promises_test.cpp infer/queries_test.cpp
-  infer/range_test.cpp infer/reference_test.cpp infer/sampling_test.cpp infer/static_test.cpp io/bif_test.cpp)
+  infer/range_test.cpp infer/reference_test.cpp infer/sampling_test.cpp infer/static_test.cpp io/bif_test.cpp
+  io/formats_test.cpp)
 add_test_group(families family/boltzmann_test.cpp family/crf_test.cpp family/dynamic_network_test.cpp family/hmm_test.cpp
   family/lda_test.cpp family/mixture_test.cpp family/state_space_test.cpp infer/gaussian_test.cpp
   learn/gaussian_learning_test.cpp learn/graphical_lasso_test.cpp)
 add_test_group(basics core/variable_test.cpp core/wide_test.cpp factor/algebra_test.cpp graph/graph_test.cpp
   graph/reasoning_test.cpp io/csv_test.cpp io/uai_test.cpp kernel/contract_test.cpp model/model_test.cpp
   model/structure_test.cpp plan/plan_test.cpp)
-target_compile_definitions(unit_tests PRIVATE SEPSET_TESTS="${CMAKE_CURRENT_SOURCE_DIR}" SEPSET_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+target_link_libraries(unit_tests PRIVATE ZLIB::ZLIB)
+target_compile_definitions(unit_tests PRIVATE SEPSET_ZLIB SEPSET_TESTS="${CMAKE_CURRENT_SOURCE_DIR}" SEPSET_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 set_source_files_properties(cli/program_test.cpp PROPERTIES COMPILE_DEFINITIONS
   "SEPSET_PROGRAM=\"$<TARGET_FILE:sepset_cli>\"")
 
@@ -121,6 +124,8 @@ add_test(NAME installed_package COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_B
   -DGENERATOR=${CMAKE_GENERATOR} -P ${CMAKE_CURRENT_SOURCE_DIR}/project/installed_package.cmake)
 
 # Compiled here too, for this project's warnings and checks.
+add_library(fuzz_source OBJECT fuzz/parsers.cpp)
+target_link_libraries(fuzz_source PRIVATE sepset_strict)
 add_library(downstream_source OBJECT downstream/main.cpp)
 target_link_libraries(downstream_source PRIVATE sepset_strict)
 

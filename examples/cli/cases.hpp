@@ -4,6 +4,7 @@
 
 #include "inputs.hpp"
 #include "report.hpp"
+#include "uai_result.hpp"
 
 namespace cli {
 
@@ -21,7 +22,7 @@ class Cases {
                                 : sepset::read_uai_evidence(arguments_.evidence_file, model);
       return answer(with_given(all));
     }
-    std::ifstream file = sepset::io::open_file(arguments_.cases_file);
+    sepset::io::FileStream file{arguments_.cases_file};
     sepset::CsvReader reader{
         file, model, arguments_.cases_file, {.ignored_columns = arguments_.ignored_columns}};
     Progress progress{isatty(STDOUT_FILENO) == 0};  // Answers on the terminal are their own progress.
@@ -33,6 +34,9 @@ class Cases {
       progress.show(answered_);
     }
     if (answered_ == 0) std::cerr << "sepset: note: " << arguments_.cases_file << " holds no cases\n";
+    if (answered_ > reader.trailing_empty_rows() && reader.trailing_empty_rows() > 0)
+      std::cerr << "sepset: note: the last " << reader.trailing_empty_rows() << " rows of "
+                << arguments_.cases_file << " are empty, and were taken as cases with nothing observed\n";
   }
 
   /// Whether a row of the latest block disagreed with an -e observation.
@@ -41,6 +45,7 @@ class Cases {
   void print_answer(const Json& report) {
     if (!arguments_.json && (contradicted_.size() > 1 || !arguments_.cases_file.empty()))
       std::cout << (answered_ > 0 ? "\n" : "") << "case " << answered_ + 1 << '\n';
+    if (!arguments_.result_file.empty()) write_uai_result(report, given_.variables(), arguments_, answered_);
     print(report, arguments_.json);
     ++answered_;
   }

@@ -81,7 +81,7 @@ void sample(const Arguments& arguments) {
 }
 
 void convert(const Arguments& arguments) {
-  with_model(arguments, [&](const auto& model) { sepset::write_model(arguments.output, model); });
+  with_model(arguments, [&](const auto& model) { write_noting_losses(model, arguments); });
 }
 
 }  // namespace cli

@@ -17,6 +17,8 @@ struct Arguments {
   std::vector<std::string> observations;  ///< NAME=STATE
   std::string evidence_file;
   std::string cases_file;
+  std::string query_file;
+  std::string result_file;
   std::vector<std::string> targets;
   std::string task;
   std::string engine = "jt";
@@ -42,6 +44,7 @@ struct Arguments {
   unsigned restarts = 0;
   unsigned threads = 0;
   std::uint64_t seed = 0;
+  bool keeps_case = false;
   bool json = false;
 };
 

@@ -35,9 +35,9 @@ inline sepset::Observation parse_observation(const std::string& text, const seps
   for (std::size_t end = 0; split < text.size(); split = end) {
     end = std::min(text.find(',', split + 1), text.size());
     const auto number = sepset::detail::number_in(std::string_view{text}.substr(split + 1, end - split - 1));
-    if (!number)
+    if (!number || observation.numbers.size() == variable.dimension())
       throw sepset::InvalidArgument("variable '" + variable.name() + "' is real, so -e " + text +
-                                    " needs a number for each coordinate");
+                                    " needs a number, with a decimal point, for each coordinate");
     observation.numbers.push_back(*number);
   }
   return observation;
@@ -56,6 +56,7 @@ sepset::Evidence parse_evidence(const Model& model, const Arguments& arguments) 
 
 template <typename Model>
 sepset::Scope parse_targets(const Model& model, const Arguments& arguments) {
+  if (!arguments.query_file.empty()) return sepset::read_uai_query(arguments.query_file, model);
   sepset::Scope targets;
   for (const std::string& name : arguments.targets) targets.push_back(model.variables().at(name));
   return targets;

@@ -2,8 +2,7 @@
 
 #include <chrono>
 
-#include "inputs.hpp"
-#include "report.hpp"
+#include "outputs.hpp"
 
 namespace cli {
 namespace {
@@ -73,7 +72,8 @@ sepset::Constraints::Arcs parse_arcs(const std::vector<std::string>& texts, cons
 sepset::Dataset read_table(const Arguments& arguments) {
   sepset::TableOptions options{.ignored_columns = arguments.ignored_columns,
                                .weight_column = arguments.weight_column,
-                               .real_columns = arguments.real_columns};
+                               .real_columns = arguments.real_columns,
+                               .keeps_case = arguments.keeps_case};
   for (const std::string& text : arguments.bins)
     options.bins[text.substr(0, text.rfind('='))] = {
         static_cast<sepset::Index>(std::stoul(text.substr(text.rfind('=') + 1)))};
@@ -98,12 +98,13 @@ class Learning {
 
   void run() {
     using namespace sepset;
-    const CsvOptions columns{.ignored_columns = arguments_.ignored_columns};
+    const CsvOptions columns{.ignored_columns = arguments_.ignored_columns, .skips_empty_rows = true};
     const auto refit = [&](const auto& structure) {
       const Dataset data = accept(read_csv(arguments_.cases_file, structure, columns));
       finish(fit(structure, data, Dirichlet{arguments_.prior}, options_), data);
     };
-    if (is_real_model(arguments_.model)) return refit(read_sepset<HybridNetwork>(arguments_.model));
+    if (!arguments_.model.empty() && is_real_model(arguments_.model))
+      return refit(read_hybrid_network(arguments_.model));
     if (!arguments_.model.empty()) return refit(read_bayesian_network(arguments_.model));
 
     const Dataset data = accept(read_table(arguments_));
@@ -129,9 +130,9 @@ class Learning {
         throw sepset::InvalidArgument("--score " + score_.name + " does not take the " +
                                       (variable.is_real() ? "real" : "discrete") + " column '" +
                                       variable.name() + "'; bic takes both kinds");
-      if (variable.is_real() && !sepset::io::is_sepset_file(arguments_.output))
+      if (variable.is_real() && format_ != sepset::ModelFormat::sepset && format_ != sepset::ModelFormat::net)
         throw sepset::InvalidArgument("column '" + variable.name() +
-                                      "' is real, which only a .sepset file can hold; or use --bins");
+                                      "' is real, which only a .sepset or .net file can hold; or use --bins");
     }
     read_seconds_ = seconds_since(std::exchange(start_, Clock::now()));
     return data;
@@ -148,7 +149,7 @@ class Learning {
   void finish(const Network& net, const sepset::Dataset& data) {
     const double learn_seconds = seconds_since(start_);
     progress_.clear();
-    sepset::write_model(arguments_.output, net);
+    write_noting_losses(net, arguments_);
     for (const sepset::UnseenRows& rows : fitted_.unseen) {
       const bool is_real = rows.variable.is_real();
       std::cerr << "sepset: note: " << (is_real ? "too few cases have " : "no case has ") << rows.count
@@ -178,6 +179,7 @@ class Learning {
 
   const Arguments& arguments_;
   NamedScore score_;
+  sepset::ModelFormat format_ = sepset::format_of(arguments_.output);
   Clock::time_point start_ = Clock::now();
   double read_seconds_ = 0;
   Progress progress_;

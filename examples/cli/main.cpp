@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <iostream>
 #include <map>
+#include <sepset/io/model_format.hpp>
 
 #include "commands.hpp"
 #include "engines.hpp"
@@ -16,12 +17,21 @@ std::string check_count(const std::string& text) {
              : "give a positive whole number in digits";
 }
 
+std::string check_written_format(const std::string& path) {
+  try {
+    return sepset::format_of(path) == sepset::ModelFormat::dsc ? "DSC is only read" : "";
+  } catch (const sepset::FileError& error) {
+    return error.what();
+  }
+}
+
 /// Also gives the task its default.
 void check_against_engine(const CLI::App& command, cli::Arguments& arguments) {
   const cli::EngineEntry& engine =
       *std::find_if(cli::engines.begin(), cli::engines.end(),
                     [&](const cli::EngineEntry& entry) { return entry.name == arguments.engine; });
-  if (arguments.task.empty()) arguments.task = engine.tasks.substr(0, 3);
+  if (arguments.task.empty())
+    arguments.task = !arguments.query_file.empty() ? "mmap" : engine.tasks.substr(0, 3);
   if (engine.tasks.find(arguments.task) == std::string_view::npos)
     throw CLI::ValidationError("--task",
                                "engine " + arguments.engine + " answers only: " + std::string{engine.tasks});
@@ -30,9 +40,12 @@ void check_against_engine(const CLI::App& command, cli::Arguments& arguments) {
     if (command.count(option) > 0 && engine.options.find(option) == std::string_view::npos)
       throw CLI::ValidationError(option, "it does not go with engine " + arguments.engine);
   }
-  if (!arguments.targets.empty() && arguments.task != "mar" && arguments.task != "mmap")
+  const bool has_targets = !arguments.targets.empty() || !arguments.query_file.empty();
+  if (!arguments.result_file.empty() && (arguments.best || (has_targets && arguments.task == "mar")))
+    throw CLI::ValidationError("--result", "it holds the marginals of all variables, or one assignment");
+  if (has_targets && arguments.task != "mar" && arguments.task != "mmap")
     throw CLI::ValidationError("--query", "it goes only with --task mar or mmap");
-  if (arguments.targets.empty() && arguments.task == "mmap")
+  if (!has_targets && arguments.task == "mmap")
     throw CLI::ValidationError("--task mmap", "name its variables with --query");
   if (arguments.best && arguments.task != "mpe")
     throw CLI::ValidationError("--best", "it goes only with --task mpe");
@@ -73,6 +86,12 @@ void add_infer_options(CLI::App& command, cli::Arguments& arguments) {
   command.add_option("--query", arguments.targets, "A variable whose marginal is wanted (default: all)")
       ->type_name("NAME")
       ->allow_extra_args(false);
+  command.add_option("--query-file", arguments.query_file, "A UAI query file, for marginal MAP")
+      ->type_name("FILE")
+      ->excludes("--query");
+  command.add_option("--result", arguments.result_file, "Also write one case's answer as a UAI result file")
+      ->type_name("FILE")
+      ->excludes("--cases");
   command
       .add_option("--task", arguments.task,
                   "Marginals (the default), probability of the evidence, most probable explanation, or "
@@ -123,15 +142,10 @@ void add_learn_options(CLI::App& command, cli::Arguments& arguments) {
   command.add_option("data", arguments.cases_file, "A CSV file with a column for each variable")
       ->type_name("CSV")
       ->required();
-  command.add_option("-o", arguments.output, "The model to write: .sepset, .bif or .hpp")
+  command.add_option("-o", arguments.output, "The model to write, in any format that convert writes")
       ->type_name("MODEL")
       ->required()
-      ->check([](const std::string& path) {
-        const std::string extension = CLI::detail::to_lower(std::filesystem::path{path}.extension().string());
-        return extension == ".sepset" || extension == ".bif" || extension == ".hpp"
-                   ? ""
-                   : "its extension must be .sepset, .bif or .hpp";
-      });
+      ->check(check_written_format);
   CLI::Option* const structure =
       command.add_option("--structure", arguments.model, "Fit the tables of this network's graph")
           ->type_name("MODEL");
@@ -151,6 +165,8 @@ void add_learn_options(CLI::App& command, cli::Arguments& arguments) {
             .add_option("--bins", arguments.bins, "Cut a numeric column into intervals of equally many rows")
             ->type_name("NAME=COUNT")
             ->check(is_binning),
+        command.add_flag("--keep-case", arguments.keeps_case,
+                         "Labels that differ in letter case are different states"),
         command
             .add_option("--real", arguments.real_columns,
                         "A column of numbers to keep real, though it has few values")
@@ -193,11 +209,14 @@ int main(int argc, char** argv) {
   CLI::App* const infer = app.add_subcommand("infer", "Answer a query");
   CLI::App* const info = app.add_subcommand("info", "Describe a model, and the cost of inference on it");
   CLI::App* const sample = app.add_subcommand("sample", "Draw cases from a model, given any evidence");
-  CLI::App* const convert =
-      app.add_subcommand("convert", "Write a model as .sepset or .bif, or as a static C++ model in .hpp");
+  CLI::App* const convert = app.add_subcommand(
+      "convert",
+      "Write a model as .sepset, .bif, .xml, .net, .xdsl, .uai or .fg, or as a static C++ model in .hpp");
   CLI::App* const draw = app.add_subcommand("draw", "Draw a model, with posterior bars if there is evidence");
   for (CLI::App* const command : {infer, info, sample, convert, draw}) {
-    command->add_option("model", arguments.model, "A .bif, .uai or .sepset file")
+    command
+        ->add_option("model", arguments.model,
+                     "A .sepset, .bif, .xml, .net, .xdsl, .dsc, .uai or .fg file, or such a .gz")
         ->type_name("FILE")
         ->required();
   }
@@ -212,8 +231,8 @@ int main(int argc, char** argv) {
       ->type_name("CSV")
       ->required()
       ->check([](const std::string& path) {
-        const std::string lower = CLI::detail::to_lower(path);
-        return lower.ends_with(".bif") || lower.ends_with(".uai") || lower.ends_with(".sepset")
+        return check_written_format(path).empty() ||
+                       sepset::detail::same_letters(sepset::io::extension_of(path), ".dsc")
                    ? "that is a model file's name, and samples are CSV"
                    : "";
       });

@@ -20,6 +20,13 @@ void write_sample(const Model& model, const Arguments& arguments, std::size_t bl
   });
 }
 
+template <typename Model>
+void write_noting_losses(const Model& model, const Arguments& arguments) {
+  sepset::Losses losses;
+  sepset::write_model(arguments.output, model, &losses);
+  for (const std::string& loss : losses) std::cerr << "sepset: note: " << loss << '\n';
+}
+
 inline void write_picture(std::string picture, const Arguments& arguments) {
   for (const std::string format : {"svg", "png"}) {
     if (sepset::detail::same_letters(std::filesystem::path{arguments.output}.extension().string(),

@@ -56,7 +56,7 @@ class Commands : CaseByCase {
 
   void run() {
     const std::string& command = arguments().command;
-    if (command == "convert") return sepset::write_model(arguments().output, model_);
+    if (command == "convert") return write_noting_losses(model_, arguments());
     if (command == "info") return print(describe(), arguments().json);
     if (command == "sample") return sample();
     if (command == "infer") return infer();
@@ -99,8 +99,10 @@ class Commands : CaseByCase {
 
   void infer() {
     const std::string& name = arguments().engine;
-    if (arguments().task == "mmap" || arguments().best || !arguments().evidence_file.empty())
-      throw sepset::InvalidArgument("a model with real variables takes none of --task mmap, --best and --evid");
+    if (arguments().task == "mmap" || arguments().best ||
+        !(arguments().evidence_file + arguments().result_file).empty())
+      throw sepset::InvalidArgument(
+          "a model with real variables takes none of --task mmap, --best, --evid and --result");
     if (name == "jt" || name == "ve")
       return answer_each([&](const sepset::Evidence& evidence) { return answer_exactly(evidence); });
     if constexpr (!Model::is_hybrid) {
@@ -139,22 +141,34 @@ class Commands : CaseByCase {
 }  // namespace
 
 bool is_real_model(const std::string& path) {
-  if (!sepset::io::is_sepset_file(path)) return false;
-  const std::string text = sepset::io::read_file(path);
-  const sepset::io::Token kind = sepset::io::SepsetText{text, path}.kind;
-  return kind.is("gaussian_network") || kind.is("gaussian_field");
+  using namespace sepset;
+  const ModelFormat format = format_of(path);
+  if (format != ModelFormat::sepset && format != ModelFormat::net) return false;
+  const std::string text = io::read_file(path);
+  if (format == ModelFormat::net) return io::has_continuous_nodes(text, path);
+  const io::SepsetText head{text, path};
+  if (head.kind.is("gaussian_network") || head.kind.is("gaussian_field")) return true;
+  if (!head.is_discrete_graph())
+    head.scanner.fail_at(head.kind.offset,
+                         {"this program does not open a ", head.kind.text, "; the library's read_sepset does"});
+  return false;
 }
 
 void run_on_real_model(const Arguments& arguments) {
   using namespace sepset;
+  const ModelFormat format = format_of(arguments.model);
   const std::string text = io::read_file(arguments.model);
-  if (io::SepsetText{text, arguments.model}.kind.is("gaussian_field"))
+  if (format == ModelFormat::sepset && io::SepsetText{text, arguments.model}.kind.is("gaussian_field"))
     return Commands<GaussianField>{parse_sepset<GaussianField>(text, arguments.model), arguments}.run();
-  auto net = parse_sepset<HybridNetwork>(text, arguments.model);
-  if (std::all_of(net.variables().begin(), net.variables().end(),
-                  [](const Variable<>& variable) { return variable.is_real(); }))
-    return Commands<GaussianNetwork>{parse_sepset<GaussianNetwork>(text, arguments.model), arguments}.run();
-  Commands<HybridNetwork>{std::move(net), arguments}.run();
+  HybridNetwork net = parse_hybrid_network(text, format, arguments.model);
+  if (!std::all_of(net.variables().begin(), net.variables().end(),
+                   [](const Variable<>& variable) { return variable.is_real(); }))
+    return Commands<HybridNetwork>{std::move(net), arguments}.run();
+  GaussianNetwork plain;
+  plain.share_variables(net);
+  for (const Variable<>& variable : net.variables())
+    plain.set_cpds(variable | net.parents(variable), net.cpds(variable));
+  Commands<GaussianNetwork>{std::move(plain), arguments}.run();
 }
 
 }  // namespace cli

@@ -13,6 +13,7 @@
 #include "sepset/core/index.hpp"
 #include "sepset/core/marginal.hpp"
 #include "sepset/core/matrix.hpp"
+#include "sepset/core/nearest_name.hpp"
 #include "sepset/core/number_text.hpp"
 #include "sepset/core/owned.hpp"
 #include "sepset/core/parallel.hpp"

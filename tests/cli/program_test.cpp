@@ -192,5 +192,20 @@ TEST_CASE("The program learns from a mixed table, and answers on the result", "[
   CHECK(run("learn " + cases + " --json -o " + learned).json()["arcs"].dump() == R"([["on","heat"]])");
   CHECK(run("infer " + learned + " -e on=yes --task mpe --json").json()["assignment"]["heat"].get<double>() ==
         Near{2, 0.05});
-  CHECK(run("learn " + cases + " -o " + learned + ".bif").errors == Containing{"only a .sepset file"});
+  CHECK(run("learn " + cases + " -o " + learned + ".bif").errors == Containing{"only a .sepset or .net file"});
+}
+
+TEST_CASE("The program converts between formats, and says what they lose", "[cli]") {
+  const ScratchFolder folder;
+  const std::string uai = (folder.path() / "asia.uai.gz").string();
+  CHECK(run("convert " + asia + uai).errors == Containing{"note: UAI has no names"});
+  const std::string result = (folder.path() / "answer").string();
+  const std::string query = folder.write("query", "2 3 0");
+  REQUIRE(run("infer " + uai + " -e 0=1 --query-file " + query + " --result " + result).status == 0);
+  CHECK(sepset::io::read_file(result) == "MMAP\n2 3 0 0 1\n");
+  REQUIRE(run("infer " + uai + " -e 0=1 --task pr --result " + result).status == 0);
+  CHECK(std::stod(sepset::io::read_file(result).substr(3)) == Near{-2});
+  CHECK(run("infer '" SEPSET_TESTS "/io/samples/hybrid.net' --json")
+            .json()["marginals"]["Heat"]["mean"]
+            .get<double>() == Near{12});
 }

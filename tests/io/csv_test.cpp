@@ -1,4 +1,5 @@
 #include <sepset/io/csv.hpp>
+#include <sepset/io/csv_table.hpp>
 #include <sepset/io/csv_writer.hpp>
 #include <sepset/model.hpp>
 
@@ -67,11 +68,75 @@ TEST_CASE("A bad CSV file is refused by line and cell", "[io]") {
   CHECK_REFUSED(cases_of("wet\ntrue\nmaybe"), FileError,
                 "f.csv:3:1: variable 'wet' has no state 'maybe'; its states are false, true");
   CHECK_REFUSED(cases_of("wet,dry\n"), FileError,
-                "1:2: the first line must name variables, and the model has none called 'dry'");
+                "1:2: the header must name variables, and the model has none called 'dry'");
   CHECK_REFUSED(cases_of("wet,wet\n"), FileError, "two columns");
   CHECK_REFUSED(cases_of("wet;size, cm\ntrue\n"), FileError, "2:2: the line has 1 cells");
   CHECK_REFUSED(cases_of("wet\ntrue,false\n"), FileError,
                 "2:2: 'false' is in a column that the header does not name");
   CHECK_REFUSED(cases_of("wet\n\"true\n"), FileError, "never closed");
   CHECK_REFUSED(cases_of(""), FileError, "expected a header");
+}
+
+namespace {
+
+/// The variables, and then the cases.
+std::string table_of(const std::string& text, const TableOptions& options = {}) {
+  std::istringstream in{text};
+  const Dataset data = read_csv(in, options, "t.csv");
+  std::string all;
+  for (const Variable<>& variable : data.variables()) all += printed(variable);
+  for (std::size_t row = 0; row < data.size(); ++row) all += printed(data[row]);
+  return all;
+}
+
+}  // namespace
+
+TEST_CASE("Titles, letter case and decimal commas do not change a model's cases", "[io]") {
+  const std::string expected = "{wet=true, size, cm=1,5}{wet=false}";
+  CHECK(cases_of("Survey, \"May\" 2024\n\nWET;Size, cm\nTrue\xC2\xA0;1,5\nfalse;#N/A\n") == expected);
+  CHECK(cases_of("# by hand, twice, today\nsep=,\n\"Title\" page,\nwet,\"size, cm\"\ntrue,\"1,5\"\nfalse,\n") ==
+        expected);
+  CHECK_REFUSED(cases_of("wet,sise, cm\n"), FileError, "none called 'sise'");
+  CHECK_REFUSED(cases_of("wet\nflase\n"), FileError, "(did you mean 'false'?)");
+  CHECK_REFUSED(cases_of("wett;id\n"), FileError, "(did you mean 'wet'?)");
+  CHECK_REFUSED(cases_of("true,1\nwet,id\n"), FileError, "1:1: the header must name variables");
+  CHECK_REFUSED(cases_of("wet\ntr\xFC\n"), FileError, "2:1: this cell is not UTF-8");
+}
+
+TEST_CASE("A table as people save it equals the clean one", "[io]") {
+  const TableOptions options{.real_columns = {"mass"}};
+  const std::string clean =
+      table_of("ill,dose,mass\nyes,1,1.5\nno,2,\nyes,,1200.25\nno,1,-3\nyes,2,0.125\n", options);
+  CHECK(clean ==
+        "ill {no, yes}dose {1, 2}mass {real}{ill=yes, dose=1, mass=1.5}{ill=no, dose=2}{ill=yes, "
+        "mass=1200.25}{ill=no, dose=1, mass=-3}{ill=yes, dose=2, mass=0.125}");
+  for (const char* text : {
+           "\xEF\xBB\xBFTrial, phase "
+           "2;;\r\n;;\r\nill;dose;mass\r\nYES;1,0;1,5\r\nno;2,0;n/"
+           "a\r\n;;\r\nyes;NaN;1200,25\r\nno;1;-3\r\nyes;2;0,125\r\n;;\r\n",
+           "# a, b\rill\tdose\tmass\r yes \t1\t1,5\rno\t2\t?\r\ryes\tNA\t1200,25\rno\t1\t-3\rYes\t2\t0,125",
+           "Trial\n\"\",\"ill\",\"dose\",\"mass\",\n1,yes,1.0,\"1.5\",\n2,no,2.0,NA,\n3,yes,,1200.25\n4,no,1.0,"
+           "-3\n5,yes,2.0,.125\n",
+       })
+    CHECK(table_of(text, options) == clean);
+  CHECK(table_of("0,1\n0,1\n1,1\n") == "0 {0, 1}1 {1}{0=0, 1=1}{0=1, 1=1}");
+  CHECK(table_of("gene\nAa\naa\n", {.keeps_case = true}) == "gene {Aa, aa}{gene=Aa}{gene=aa}");
+  CHECK(table_of("a\nNA\nX\n?\n", {.states = {{"a", {"x", "NA"}}}}) == "a {x, NA}{a=NA}{a=x}{}");
+}
+
+TEST_CASE("An ambiguous table is refused with its place and cause", "[io]") {
+  const TableOptions real{.real_columns = {"mass"}};
+  CHECK_REFUSED(table_of("gene\nAa\naa\n"), FileError, "t.csv:3:1: column 'gene' holds both 'Aa' and 'aa'");
+  CHECK_REFUSED(table_of("a;mass\nx;1.234\n", real), FileError,
+                "2:2: column 'mass' needs a number, not '1.234'; a file has one decimal mark");
+  CHECK_REFUSED(table_of("a;mass\nx;1,5\nx;2.5\n", real), FileError,
+                "3:2: column 'mass' needs a number, not '2.5'");
+  CHECK_REFUSED(table_of("a,mass\nx,\"1,234\"\n", real), FileError, "none for thousands");
+  CHECK_REFUSED(table_of("yes,low\nno,low\nyes,high\n"), FileError, "1:1: expected a header of names");
+  CHECK_REFUSED(table_of("a,n\nx,1\ny,2\nTotal,3\n\n"), FileError, "4:1: this looks like a row of totals");
+  CHECK_REFUSED(table_of("a,b\nx,#DIV/0!\n"), FileError, "2:2: column 'b' holds the spreadsheet error");
+  CHECK_REFUSED(table_of("a\nkg\n1.5\n2\n3\n4\n5\n6\n7\n8\n"), FileError,
+                "2:1: column 'a' is mostly numbers, but holds 'kg'");
+  CHECK_REFUSED(table_of("weight\nx\n", {.ignored_columns = {"wieght"}}), FileError,
+                "(did you mean 'weight'?)");
 }

@@ -143,6 +143,19 @@ TEST_CASE("Mixed tables in validation, classes of graphs and discrete learners",
   CHECK_REFUSED(NeighbourhoodSelection{}.learn(data), InvalidArgument, "column 'a' is real");
 }
 
+TEST_CASE("Equal rows make no spike, and a tree leads no arc from a real column", "[gaussian]") {
+  const Dataset data = DatasetBuilder{}
+                           .add_reals("fare", std::vector{7, 7, 7, 1, 3, 5})
+                           .add_labels("port", std::vector{1, 1, 1, 4, 4, 4})
+                           .build();
+  const HybridNetwork net = fit<HybridNetwork>(ChowLiu{}.learn(data), data);
+  CHECK(net.cpds(net.variable("fare"))[0].variance[0] == Near{8.0 / 4 / 3});
+  CHECK(net.cpds(net.variable("fare"))[1].variance[0] == Near{4});
+  CHECK(to_matrix(data, {"port", "fare"})(5, 0) == 4);
+  CHECK(to_matrix(data)(5, 0) == 5);
+  CHECK_REFUSED(Evidence{net}.observe("port", 1), InvalidArgument, "write the label as text");
+}
+
 TEST_CASE("Real models and cases are stored exactly", "[gaussian]") {
   RandomStream random{7};
   const HybridNetwork net = testing::random_gaussian_network<true>(random, 8, 3);

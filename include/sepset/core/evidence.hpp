@@ -70,7 +70,14 @@ class Evidence {
 
   template <ValueOf<Labels> Value>
   Evidence& observe(std::string_view name, const Value& value) {
-    return observe(variables_->at(name), value);
+    const Variable<>& variable = variables_->at(name);
+    if constexpr (std::signed_integral<Value>) {
+      const State labelled = variable.find(detail::text({value}));
+      if (labelled != unobserved && std::cmp_not_equal(labelled, value))
+        detail::fail<InvalidArgument>(
+            {value, " is both a position and another state's label in '", name, "'; write the label as text"});
+    }
+    return observe(variable, value);
   }
 
   /// The value of a real variable. NaN leaves it, or that coordinate, unobserved.

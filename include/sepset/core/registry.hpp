@@ -13,17 +13,6 @@
 
 namespace sepset {
 
-namespace detail {
-
-/// Equal but for the case of ASCII letters.
-inline bool same_letters(std::string_view a, std::string_view b) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : int{c}; };
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [&](char x, char y) { return lower(x) == lower(y); });
-}
-
-}  // namespace detail
-
 /// A model's variables, in the order they were added. Variables are never removed or changed.
 class Registry {
  public:
@@ -64,8 +53,16 @@ class Registry {
   /// Throws `InvalidArgument` if there is no such variable.
   [[nodiscard]] const Variable<>& at(std::string_view name) const {
     const Index index = find(name);
-    if (index == no_index) detail::fail<InvalidArgument>({"the model has no variable '", name, "'"});
+    if (index == no_index)
+      detail::fail<InvalidArgument>({"the model has no variable '", name, "'", hint(name)});
     return variables_[index];
+  }
+
+  /// For a message: the nearest name to one that is unknown, as a question in brackets.
+  [[nodiscard]] SEPSET_COLD SEPSET_NOINLINE std::string hint(std::string_view unknown) const {
+    detail::NearestName nearest{unknown};
+    for (const Variable<>& variable : variables_) nearest.consider(variable.name());
+    return nearest.hint();
   }
 
   /// A typed handle. Labels are matched to `D`'s names in any order and letter case (for `bool` also yes/no,

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "sepset/core/domain.hpp"
-#include "sepset/core/error.hpp"
+#include "sepset/core/nearest_name.hpp"
 #include "sepset/core/owned.hpp"
 
 namespace sepset {
@@ -148,6 +148,14 @@ class Variable<Labels> {
     return list;
   }
 
+  /// For a message: the nearest label to one that is unknown, as a question in brackets.
+  [[nodiscard]] SEPSET_COLD SEPSET_NOINLINE std::string hint(std::string_view unknown) const {
+    detail::NearestName nearest{unknown};
+    for (State position = 0; record_->labels != nullptr && position < cardinality(); ++position)
+      nearest.consider(record_->labels->labels[position]);
+    return nearest.hint();
+  }
+
   friend bool operator==(const Variable& a, const Variable& b) noexcept { return a.record_ == b.record_; }
   friend std::ostream& operator<<(std::ostream& out, const Variable& variable) {
     return out << variable.name() << " {" << variable.label_list() << '}';
@@ -160,7 +168,7 @@ class Variable<Labels> {
 
   [[noreturn]] SEPSET_COLD void refuse_label(std::string_view label) const {
     detail::fail<InvalidArgument>(
-        {"variable '", name(), "' has no state '", label, "'; its states are ", label_list()});
+        {"variable '", name(), "' has no state '", label, "'", hint(label), "; its states are ", label_list()});
   }
 
   std::shared_ptr<const detail::VariableRecord> record_;

@@ -13,6 +13,7 @@
 
 #include "sepset/core/eigen.hpp"
 #include "sepset/data/dataset.hpp"
+#include "sepset/data/label_index.hpp"
 
 namespace sepset {
 
@@ -36,38 +37,28 @@ class LabelledCells {
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] State operator[](std::size_t row) const noexcept { return cells_[row]; }
 
-  /// An empty label is a missing value.
-  void push_back(std::string_view label) {
-    State state = label.empty() ? unobserved : 0;
-    if (labels.size() <= scan_limit) {
-      while (state < labels.size() && labels[state] != label) ++state;
-    } else if (!label.empty()) {
-      for (std::size_t known = positions_.size(); known < labels.size(); ++known)
-        positions_.emplace(labels[known], known);
-      const auto found = positions_.find(std::string{label});
-      state = found == positions_.end() ? to_index(labels.size()) : found->second;
-    }
-    if (state == labels.size()) add_label(label);
+  /// An empty label is a missing value. Labels may be changed afterwards, also to equal or empty ones.
+  SEPSET_INLINE void push_back(std::string_view label) {
+    const State state = positions_.find(label, [&] { return label.empty() ? unobserved : add_label(label); });
     if (size_ == room_) cells_.resize(room_ = 2 * room_ + 64);
     cells_.set(size_++, state);
   }
 
  private:
-  static constexpr std::size_t scan_limit = 8;
-
-  void add_label(std::string_view label) {
+  SEPSET_NOINLINE State add_label(std::string_view label) {
     labels.emplace_back(label);
-    if (labels.size() != 256) return;
+    if (labels.size() != 256) return to_index(labels.size() - 1);
     Column wide{256};
     wide.resize(room_);
     for (std::size_t row = 0; row < size_; ++row) wide.set(row, cells_[row]);
     cells_ = std::move(wide);
+    return 255;
   }
 
   Column cells_{1};
   std::size_t size_ = 0;
   std::size_t room_ = 0;
-  std::unordered_map<std::string, State> positions_;
+  LabelIndex positions_;
 };
 
 }  // namespace detail
@@ -162,8 +153,8 @@ class BasicDatasetBuilder {
     for (State state = 0; state < labels.size(); ++state) positions.emplace(labels[state], state);
     std::vector<State> states;
     for (const std::string& label : column.labels) {
-      if (positions.contains(label)) {
-        states.push_back(positions[label]);
+      if (label.empty() || positions.contains(label)) {
+        states.push_back(label.empty() ? unobserved : positions[label]);
         continue;
       }
       std::size_t row = 0;
@@ -176,7 +167,10 @@ class BasicDatasetBuilder {
     });
   }
 
-  [[nodiscard]] Dataset build() const {
+  [[nodiscard]] Dataset build() && {
+    return {detail::make_shared<const Registry>(std::move(variables_)), std::move(columns_), rows_};
+  }
+  [[nodiscard]] Dataset build() const& {
     return {detail::make_shared<const Registry>(variables_), columns_, rows_};
   }
 
@@ -184,16 +178,14 @@ class BasicDatasetBuilder {
   [[nodiscard]] std::vector<std::string> sorted_labels(const std::string& name,
                                                        const detail::LabelledCells<>& column) const {
     std::vector<std::string> labels = column.labels;
+    std::erase(labels, "");
+    std::sort(labels.begin(), labels.end());
+    labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
     const bool is_numeric = std::ranges::all_of(
         labels, [](const std::string& label) { return detail::number_in(label).has_value(); });
     if (labels.empty())
       detail::fail<InvalidArgument>({"column '", name, "' has no values; ignore it, or declare its states"});
     if (labels.size() > max_states || (labels.size() > 20 && 2 * labels.size() > column.size())) {
-      const auto is_text = [](const std::string& label) { return !detail::number_in(label); };
-      if (!is_numeric && 2 * std::ranges::count_if(labels, is_text) < std::ssize(labels))
-        detail::fail<InvalidArgument>({"column '", name, "' is mostly numbers, but holds '",
-                                       *std::ranges::find_if(labels, is_text),
-                                       "'; a missing cell is empty, NA or ?"});
       detail::fail<InvalidArgument>({"column '", name, "' has ", labels.size(), " different values in ",
                                      column.size(), " rows, like identifiers or measurements; ignore it",
                                      is_numeric ? ", put its numbers in bins," : "", " or declare its states"});

@@ -36,6 +36,23 @@ struct FamilyRegression {
     const double left = weights[configuration] - static_cast<double>(inputs + 1);
     return left < 0.5 ? 0 : left;
   }
+  /// The unbiased variance of the last coordinate. A few equal rows would make a spike of it, so a
+  /// configuration without any residual gets that of one further row with `pooled_variance()`.
+  [[nodiscard]] double variance(std::size_t configuration, double pooled) const noexcept {
+    const double own = residual_squares(configuration) / degrees_of_freedom(configuration);
+    return own > least_variances.back()
+               ? own
+               : std::max(pooled / (degrees_of_freedom(configuration) + 1), least_variances.back());
+  }
+  [[nodiscard]] double pooled_variance() const noexcept {
+    double squares = 0;
+    double degrees = 0;
+    for (std::size_t i = 0; i < configurations; ++i) {
+      squares += degrees_of_freedom(i) > 0 ? residual_squares(i) : 0;
+      degrees += degrees_of_freedom(i);
+    }
+    return degrees > 0 ? squares / degrees : 0;
+  }
   /// Of a scalar variable.
   [[nodiscard]] double parameters() const noexcept {
     return static_cast<double>(configurations * (inputs + 2));

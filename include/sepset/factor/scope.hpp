@@ -16,8 +16,8 @@ class Scope {
   Scope() = default;
   // NOLINTBEGIN(google-explicit-constructor)
   Scope(std::initializer_list<Variable<>> variables) : variables_(variables) {}
-  template <Domain D>
-  Scope(const std::vector<Variable<D>>& variables) : variables_(variables.begin(), variables.end()) {}
+  template <std::derived_from<Variable<>> Handle>
+  Scope(const std::vector<Handle>& variables) : variables_(variables.begin(), variables.end()) {}
   // NOLINTEND(google-explicit-constructor)
 
   Scope(const Registry& registry, std::span<const Index> indices) {

@@ -78,5 +78,10 @@ template <LearnableEmission E>
                                              const HiddenStateOptions& options = {}) {
   return sequence::baum_welch(HiddenMarkovModel<E>{shape}, true, sequences, options);
 }
+template <LearnableEmission E, std::same_as<typename E::Data> Sequence>
+[[nodiscard]] HiddenMarkovModel<E> learn_hmm(const E& shape, const Sequence& sequence,
+                                             const HiddenStateOptions& options = {}) {
+  return learn_hmm(shape, std::vector<Sequence>{sequence}, options);
+}
 
 }  // namespace sepset

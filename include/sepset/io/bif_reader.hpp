@@ -6,24 +6,25 @@
 #include <string_view>
 #include <vector>
 
-#include "sepset/io/scanner.hpp"
-#include "sepset/model/bayesian_network.hpp"
+#include "sepset/io/network_builder.hpp"
 
 namespace sepset {
-
-/// The network type that readers return for a scalar.
-template <std::floating_point T>
-using TableNetwork = std::conditional_t<std::same_as<T, double>, BayesianNetwork<>, BayesianNetwork<Table<T>>>;
 
 namespace io {
 
 inline constexpr Syntax bif_syntax{
     .blanks = ",|", .punctuation = "{}()[];", .line_comment = "//", .block_comments = true};
+inline constexpr Syntax dsc_syntax{
+    .blanks = ",|:=", .punctuation = "{}()[];", .line_comment = "//", .block_comments = true, .escapes = true};
 
+/// BIF, and Microsoft's DSC, from which it descends. There a row gives its parents' states by number.
 template <std::floating_point T>
 class BifReader {
+  using Builder = NetworkBuilder<TableNetwork<T>>;
+
  public:
-  BifReader(std::string_view text, std::string_view source) : in_(text, source, bif_syntax) {}
+  BifReader(std::string_view text, std::string_view source, bool is_dsc)
+      : in_(text, source, is_dsc ? dsc_syntax : bif_syntax), is_dsc_(is_dsc) {}
 
   TableNetwork<T> read() && {
     Token token = in_.next();
@@ -31,78 +32,81 @@ class BifReader {
     for (; !token.is_end(); token = in_.next()) {
       if (token.is("network")) {
         read_header();
-      } else if (token.is("variable")) {
+      } else if (token.is(is_dsc_ ? "node" : "variable")) {
         read_variable();
       } else if (token.is("probability")) {
         read_probability(token.offset);
-      } else if (!token.is(";")) {
-        in_.unexpected(token, "'network', 'variable' or 'probability'");
+      } else if (is_dsc_ && token.is("properties")) {
+        in_.expect("{");
+        while (!in_.accept('}')) in_.skip_statement();
+      } else if (!token.is(";") && !(is_dsc_ && (token.is("belief") || token.is("diagnostic")))) {
+        in_.unexpected(
+            token, is_dsc_ ? "'network', 'node' or 'probability'" : "'network', 'variable' or 'probability'");
       }
     }
-    for (const Variable<>& variable : net_.variables()) {
-      if (tabled_[variable.index()] == 0)
-        in_.fail_at(declared_at_[variable.index()],
-                    {"variable '", variable.name(), "' has no probability block"});
-    }
-    return std::move(net_);
+    return std::move(builder_).finish();
   }
 
  private:
-  /// One probability block. `given` marks the rows that it has set.
+  /// One probability block. Its rows are those of a table, or the effects of a noisy-MAX.
   struct Block {
-    Scope parents;
-    std::vector<Index> family;
-    std::size_t columns = 0;
-    std::vector<T> values;
-    std::vector<bool> given;
-    std::vector<T> default_row;
+    typename Builder::Conditional own;
+    std::vector<bool> given = std::vector<bool>(own.rows);
+    std::vector<T> values{};
+    std::vector<T> default_row{};
+    std::vector<std::size_t> effect_rows{};
+    bool is_whole = false;  // A `table` has given it all.
   };
 
   void read_header() {
-    for (Token token = in_.next(); !token.is("{"); token = in_.next()) {
-      if (token.is_end()) in_.unexpected(token, "'{'");
+    if (is_dsc_) {
+      if (in_.peek().quoted || !in_.peek().is("{")) in_.next();
+      if (!in_.accept('{')) return;
     }
-    while (!in_.accept('}')) {
-      const Token token = in_.next();
-      if (!token.is("property")) in_.unexpected(token, "'property' or '}'");
-      skip_property();
+    while (!is_dsc_ && !in_.accept('{')) {
+      if (const Token token = in_.next(); token.is_end()) in_.unexpected(token, "'{'");
     }
+    while (!in_.accept('}')) skip_property(in_.next(), "'property' or '}'");
   }
 
-  /// Free text up to a semicolon. Some files leave that out, so a line end closes it too.
-  void skip_property() {
-    const char stop = in_.skip_past(";\r\n");
-    if (stop != ';') in_.accept(';');
+  /// In BIF it is free text up to a semicolon. Some files leave that out, so a line end closes it too.
+  void skip_property(const Token& first, std::string_view expected) {
+    if (is_dsc_ && !first.is_end()) return in_.skip_statement();
+    if (!first.is("property")) in_.unexpected(first, expected);
+    if (in_.skip_past(";\r\n") != ';') in_.accept(';');
   }
 
   void read_variable() {
-    const Token name = in_.name("a variable name");
+    const Token name = in_.phrase("a variable name");
     in_.expect("{");
     std::vector<std::string> labels;
     while (!in_.accept('}')) {
       const Token token = in_.next();
-      if (token.is("property")) {
-        skip_property();
-      } else if (token.is("type") && labels.empty()) {
+      if (token.is("type") && labels.empty()) {
         labels = read_states(name);
       } else {
-        in_.unexpected(token, labels.empty() ? "'type' or 'property'" : "'property' or '}'");
+        skip_property(token, labels.empty() ? "'type' or 'property'" : "'property' or '}'");
       }
     }
-    in_.at(name.offset, [&] { net_.add_variable(std::string{name.text}, std::move(labels)); });
-    declared_at_.push_back(name.offset);
-    tabled_.push_back(0);
+    builder_.declare(name, std::move(labels));
   }
 
   std::vector<std::string> read_states(const Token& name) {
-    in_.expect("discrete");
+    if (const Token kind = in_.name("'discrete'"); !kind.is("discrete")) builder_.refuse_node(name, kind.text);
     in_.expect("[");
     const std::size_t count_at = in_.offset();
     const auto count = in_.number<std::size_t>("the number of states");
     in_.expect("]");
     in_.expect("{");
     std::vector<std::string> labels;
-    while (!in_.accept('}')) labels.emplace_back(in_.name("a state name or '}'").text);
+    const std::size_t start = in_.offset();
+    while (!in_.accept('}')) labels.push_back(in_.unquoted(in_.name("a state name or '}'")));
+    if (labels.size() > count) {
+      // bnlearn does not quote spaces, so only commas part its states.
+      const std::size_t words = std::exchange(labels, {}).size();
+      for (in_.rewind(start); !in_.accept('}');) labels.push_back(in_.unquoted(in_.phrase("a state name")));
+      if (labels.size() != count || count == 1) labels.resize(words);
+    }
     in_.accept(';');
     if (labels.size() != count)
       in_.fail_at(count_at,
@@ -110,118 +114,128 @@ class BifReader {
     return labels;
   }
 
-  Variable<> read_declared() {
-    const Token name = in_.name("a variable name");
-    const Index index = net_.variables().find(name.text);
-    if (index == no_index) in_.fail_at(name.offset, {"variable '", name.text, "' is not declared above"});
-    return net_.variables()[index];
+  Index read_declared() {
+    return builder_.find(in_.known_phrase("a variable name", [&](std::string_view name) {
+      return builder_.net.variables().find(name) != no_index;
+    }));
   }
 
   void read_probability(std::size_t start) {
     in_.expect("(");
-    const Variable<> child = read_declared();
-    if (tabled_[child.index()]++ != 0)
-      in_.fail_at(start, {"variable '", child.name(), "' has a second probability block"});
-    Block block;
-    while (!in_.accept(')')) block.parents.push_back(read_declared());
+    const Index child = read_declared();
+    std::vector<Index> parents;
+    while (!in_.accept(')')) parents.push_back(read_declared());
     in_.expect("{");
-    for (const Variable<>& parent : block.parents) block.family.push_back(parent.index());
-    block.family.push_back(child.index());
-    block.columns = child.cardinality();
-
-    // A default row lets a short file describe huge tables, so their sum is limited too.
-    const std::size_t size = saturating_product(entry_count(block.parents.extents()), block.columns);
-    if (size > max_table_entries - entries_) {
-      in_.fail_at(start, {"with the table of '", child.name(), "' the network has more than the limit of ",
-                          max_table_entries, " entries"});
-    }
-    entries_ += size;
-    block.given.resize(size / block.columns);
+    Block block{builder_.open(child, std::move(parents), start)};
     while (!in_.accept('}')) read_entry(block);
-    fill_missing_rows(block, start);
-    in_.at(start, [&] { net_.set_cpt(child | block.parents, std::move(block.values)); });
+    if (block.is_whole) return builder_.set_table(block.own, std::move(block.values), true);
+    if (!block.effect_rows.empty()) return finish_noisy_max(block);
+    for (std::size_t row = 0; row < block.given.size(); ++row) {
+      if (block.given[row]) continue;
+      if (block.default_row.empty())
+        in_.fail_at(start, {detail::row_name(builder_.net.variables(), block.own.family, row), " is missing"});
+      std::ranges::copy(block.default_row, claim_row(block, row, start).begin());
+    }
+    builder_.set_table(block.own, std::move(block.values));
   }
 
   void read_entry(Block& block) {
     const Token token = in_.next();
+    const bool is_bare =
+        is_dsc_ && block.own.family.size() == 1 && !token.quoted && detail::number_in(token.text);
     if (token.is("(")) {
       read_row(block, token.offset);
-    } else if (token.is("table")) {
-      read_table(block, token.offset);
+    } else if (token.is("table") || is_bare) {
+      if (is_bare) in_.rewind(token.offset);
+      if (!block.values.empty() || !block.effect_rows.empty())
+        in_.fail_at(token.offset, {"the table of '", builder_.child_of(block.own).name(), "' is given twice"});
+      block.values = read_numbers(block.own.rows * block.own.columns, block, token.offset);
+      block.is_whole = true;
     } else if (token.is("default") && block.default_row.empty()) {
-      block.default_row = read_numbers(block.columns, block, token.offset);
-    } else if (token.is("property")) {
-      if (in_.next().is("function")) {
-        in_.fail_at(
-            token.offset,
-            {"'property function ", in_.next().text, "' makes '", net_.variables()[block.family.back()].name(),
-             "' a noisy-MAX or similar node, whose rows are not a table; save the network with full tables"});
-      }
-      in_.rewind(token.offset + token.text.size());
-      skip_property();
+      block.default_row = read_numbers(block.own.columns, block, token.offset);
+    } else if (is_dsc_ ? token.is("function") : token.is("property") && in_.peek().is("function")) {
+      if (!is_dsc_) in_.next();
+      read_function(block);
+    } else if (is_dsc_) {
+      in_.unexpected(token, "a row, one 'default', 'function' or '}'");
     } else {
-      in_.unexpected(token, "a row, 'table', one 'default' or '}'");
+      skip_property(token, "a row, 'table', one 'default' or '}'");
     }
+  }
+
+  void read_function(Block& block) {
+    if (in_.peek().is("=")) in_.next();
+    const Token function = in_.name("'max'");
+    const std::string& name = builder_.child_of(block.own).name();
+    if (function.text != "max")
+      in_.fail_at(function.offset,
+                  {"'", name, "' combines its causes by '", function.text, "', and only 'max' is supported"});
+    if (!block.values.empty())
+      in_.fail_at(function.offset, {"the function of '", name, "' must come before its rows"});
+    in_.accept(';');
+    block.effect_rows = builder_.effect_rows(block.own);
+    block.given.assign(block.effect_rows.back() + 1, false);
+  }
+
+  /// A parent in its first state has no effect, and so no row.
+  void finish_noisy_max(Block& block) {
+    for (std::size_t axis = 0; axis + 1 < block.effect_rows.size(); ++axis)
+      claim_row(block, block.effect_rows[axis], block.own.at)[0] = 1;
+    if (std::ranges::count(block.given, false) > 0 || !block.default_row.empty())
+      in_.fail_at(block.own.at, {"the noisy-MAX '", builder_.child_of(block.own).name(),
+                                 "' needs a row for the leak and for each single cause, and no default"});
+    builder_.set_noisy_max(block.own, std::move(block.values), false);
   }
 
   const std::vector<T>& read_numbers(std::size_t count, const Block& block, std::size_t start) {
     numbers_.clear();
     while (!in_.accept(';')) numbers_.push_back(in_.number<T>("a probability or ';'"));
-    if (numbers_.size() != count) {
-      in_.fail_at(start, {"'", net_.variables()[block.family.back()].name(), "' needs ", count,
-                          " probabilities here, not ", numbers_.size()});
-    }
+    builder_.require_count(block.own, numbers_.size(), count, start);
     return numbers_;
   }
 
-  /// The row's place in the table, which must not have been given yet.
+  /// The row's place, which must not have been given yet.
   std::span<T> claim_row(Block& block, std::size_t row, std::size_t start) {
-    if (block.given[row])
-      in_.fail_at(start, {detail::row_name(net_.variables(), block.family, row), " is given twice"});
+    if (block.given[row] || block.is_whole)
+      in_.fail_at(start,
+                  {block.effect_rows.empty() ? detail::row_name(builder_.net.variables(), block.own.family, row)
+                                             : "this row",
+                   " is given twice"});
     block.given[row] = true;
-    block.values.resize(block.given.size() * block.columns);
-    return std::span{block.values}.subspan(row * block.columns, block.columns);
+    block.values.resize(block.given.size() * block.own.columns);
+    return std::span{block.values}.subspan(row * block.own.columns, block.own.columns);
+  }
+
+  State read_state(const Variable<>& parent) {
+    const std::size_t at = in_.offset();
+    if (is_dsc_ && !in_.peek().quoted)
+      return in_.at(at, [&] { return parent.state(in_.number<Index>("a state's number for each parent")); });
+    const Token label = in_.known_phrase(
+        "a state for each parent", [&](std::string_view text) { return parent.find(text) != unobserved; });
+    return in_.at(at, [&] { return parent.state(label.text); });
   }
 
   void read_row(Block& block, std::size_t start) {
-    std::size_t row = 0;
-    for (const Variable<>& parent : block.parents) {
-      const Token label = in_.name("a state for each parent");
-      row = row * parent.cardinality() + in_.at(label.offset, [&] { return parent.state(label.text); });
+    const bool is_table = block.effect_rows.empty();
+    std::size_t row = is_table ? 0 : block.effect_rows.back();
+    for (std::size_t axis = 0; axis + 1 < block.own.family.size(); ++axis) {
+      const Variable<>& parent = builder_.net.variables()[block.own.family[axis]];
+      const State state = read_state(parent);
+      if (!is_table && state > 0 && row != block.effect_rows.back())
+        in_.fail_at(start, {"a row of a noisy-MAX may have only one parent past its first state"});
+      row = is_table ? row * parent.cardinality() + state : state > 0 ? block.effect_rows[axis] + state : row;
     }
     in_.expect(")");
-    const std::vector<T>& numbers = read_numbers(block.columns, block, start);
+    const std::vector<T>& numbers = read_numbers(block.own.columns, block, start);
     const std::span<T> values = claim_row(block, row, start);
     std::copy(numbers.begin(), numbers.end(), values.begin());
-    in_.at(start,
-           [&] { detail::normalize_row(values, Entries::potentials, net_.variables(), block.family, row); });
-  }
-
-  /// In a `table`, the child's state is slowest and the last parent's fastest.
-  void read_table(Block& block, std::size_t start) {
-    const std::size_t rows = block.given.size();
-    const std::vector<T>& numbers = read_numbers(rows * block.columns, block, start);
-    for (std::size_t row = 0; row < rows; ++row) {
-      const std::span<T> values = claim_row(block, row, start);
-      for (std::size_t state = 0; state < block.columns; ++state) values[state] = numbers[state * rows + row];
-    }
-  }
-
-  void fill_missing_rows(Block& block, std::size_t start) {
-    for (std::size_t row = 0; row < block.given.size(); ++row) {
-      if (block.given[row]) continue;
-      if (block.default_row.empty())
-        in_.fail_at(start, {detail::row_name(net_.variables(), block.family, row), " is missing"});
-      std::copy(block.default_row.begin(), block.default_row.end(), claim_row(block, row, start).begin());
-    }
+    if (is_table) builder_.check_row(block.own, values, row, start);
   }
 
   Scanner in_;
-  TableNetwork<T> net_;
-  std::vector<std::size_t> declared_at_;
-  VertexFlags tabled_;
+  bool is_dsc_;
+  Builder builder_{in_};
   std::vector<T> numbers_;
-  std::size_t entries_ = 0;
 };
 
 }  // namespace io
@@ -229,7 +243,7 @@ class BifReader {
 /// A network from BIF text. `source` names it in a `FileError`.
 template <std::floating_point T = double>
 [[nodiscard]] TableNetwork<T> parse_bif(std::string_view text, std::string_view source = "BIF") {
-  return io::BifReader<T>{text, source}.read();
+  return io::BifReader<T>{text, source, false}.read();
 }
 
 }  // namespace sepset

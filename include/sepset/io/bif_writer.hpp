@@ -1,15 +1,10 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <charconv>
-#include <concepts>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "sepset/factor/table.hpp"
-#include "sepset/model/concepts.hpp"
+#include "sepset/io/table_writer.hpp"
 
 namespace sepset {
 
@@ -17,75 +12,58 @@ namespace io {
 
 /// BIF can quote a name but has no escapes.
 inline std::string bif_name(std::string_view name) {
-  if (std::any_of(name.begin(), name.end(),
-                  [](char c) { return c == '"' || c == '\n' || c == '\r' || c == '\0'; })) {
-    detail::fail<FileError>({"BIF cannot hold the name '", name, "': it has a quotation mark or a line break"});
-  }
+  if (name.find_first_of(std::string_view{"\"\n\r\0", 4}) != std::string_view::npos)
+    detail::fail<FileError>({"BIF cannot hold the name '", name,
+                             "': it has a quotation mark or a line break; XMLBIF and .sepset can"});
   const bool plain = name.find_first_of(" \t\f\v,|{}()[];") == std::string_view::npos &&
                      name.find("//") == std::string_view::npos && name.find("/*") == std::string_view::npos;
   return plain ? std::string{name} : detail::text({"\"", name, "\""});
 }
 
-/// The shortest digits that read back as the same number, in any locale.
+/// Each row names its parents' states, so no reader can transpose it.
 template <std::floating_point T>
-void append_number(std::string& text, T number) {
-  std::array<char, 48> digits{};
-  text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
-}
-
-template <Factor F>
-void append_bif_probability(std::string& text, const Registry& registry, std::span<const Index> family,
-                            const F& function) {
-  const std::span<const Index> parents = family.first(family.size() - 1);
-  const Variable<>& child = registry[family.back()];
-  detail::append(text, {"probability ( ", bif_name(child.name())});
-  for (const Index& parent : parents)
-    detail::append(text, {&parent == parents.data() ? " | " : ", ", bif_name(registry[parent].name())});
-  text += " ) {\n";
-  std::vector<Index> extents;
-  for (const Index variable : family) extents.push_back(registry.cardinalities()[variable]);
-  std::vector<State> states(family.size());
-  do {
-    if (states.back() == 0) {
+std::string bif_text(const Tables<T>& tables) {
+  const Registry& variables = *tables.variables;
+  require_utf8_names(variables);
+  std::string text = "network unknown {\n}\n";
+  std::vector<std::string> labels;
+  for (const Variable<>& variable : variables) {
+    detail::append(text, {"variable ", bif_name(variable.name()), " {\n  type discrete [ ",
+                          variable.cardinality(), " ] { "});
+    for (State state = 0; state < variable.cardinality(); ++state)
+      detail::append(text, {state == 0 ? "" : ", ", labels.emplace_back(bif_name(variable.label(state)))});
+    text += " };\n}\n";
+  }
+  for (const Variable<>& child : variables) {
+    const std::span<const Index> parents = tables.parents(child.index());
+    detail::append(text, {"probability ( ", bif_name(child.name())});
+    std::vector<Index> extents;
+    for (const Index parent : parents) {
+      detail::append(text, {extents.empty() ? " | " : ", ", bif_name(variables[parent].name())});
+      extents.push_back(variables.cardinalities()[parent]);
+    }
+    text += " ) {\n";
+    std::vector<State> states(parents.size());
+    const T* value = tables.values[child.index()].data();
+    do {
       text += parents.empty() ? "  table" : "  (";
-      for (std::size_t axis = 0; axis < parents.size(); ++axis) {
-        detail::append(text, {bif_name(registry[parents[axis]].label(states[axis])),
-                              axis + 1 == parents.size() ? ")" : ", "});
-      }
-    }
-    const FactorScalar<F> probability = function(states);
-    if (probability == 0 && native_entries(function) == Entries::energies &&
-        std::isfinite(native_entry(function, states))) {
-      detail::fail<FileError>(
-          {"BIF cannot hold an energy of '", child.name(), "': as a probability it would round to zero"});
-    }
-    text += states.back() == 0 ? " " : ", ";
-    append_number(text, probability);
-    if (states.back() + 1 == child.cardinality()) text += ";\n";
-  } while (next_entry(states, extents));
-  text += "}\n";
+      for (std::size_t axis = 0; axis < parents.size(); ++axis)
+        (text += labels[variables.first_state(parents[axis]) + states[axis]]) +=
+            axis + 1 == parents.size() ? ")" : ", ";
+      for (State state = 0; state < child.cardinality(); ++state)
+        append_number(text += state == 0 ? " " : ", ", *value++);
+      text += ";\n";
+    } while (next_entry(states, extents));
+    text += "}\n";
+  }
+  return text;
 }
 
 }  // namespace io
 
-/// BIF text that reads back as the same numbers. Each row names its parents' states, so no reader can
-/// transpose it. Throws `FileError` for a name that BIF cannot hold.
+/// BIF text that reads back as the same numbers. Throws `FileError` for a name that BIF cannot hold.
 template <DirectedModel Model>
 requires std::floating_point<typename Model::Scalar>
-[[nodiscard]] std::string to_bif(const Model& net) {
-  const Registry& registry = *net.shared_variables();
-  std::string text = "network unknown {\n}\n";
-  for (const Variable<>& variable : registry) {
-    detail::append(text, {"variable ", io::bif_name(variable.name()), " {\n  type discrete [ ",
-                          variable.cardinality(), " ] { "});
-    for (State state = 0; state < variable.cardinality(); ++state)
-      detail::append(text, {state == 0 ? "" : ", ", io::bif_name(variable.label(state))});
-    text += " };\n}\n";
-  }
-  net.for_each_factor([&](std::span<const Index> family, const auto& function, Index /*function_id*/) {
-    io::append_bif_probability(text, registry, family, function);
-  });
-  return text;
-}
+[[nodiscard]] std::string to_bif(const Model& net) { return io::bif_text(io::tables_of(net, nullptr)); }
 
 }  // namespace sepset

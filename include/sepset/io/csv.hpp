@@ -5,9 +5,11 @@
 #include <istream>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "sepset/data/dataset.hpp"
+#include "sepset/data/label_index.hpp"
 #include "sepset/io/csv_records.hpp"
 
 namespace sepset {
@@ -15,20 +17,65 @@ namespace sepset {
 struct CsvOptions {
   /// Columns that are no variables, such as identifiers. Any other unknown column is an error.
   std::vector<std::string> ignored_columns{};
+  /// Whether a row of empty cells is left out. Otherwise it is a case with nothing observed.
+  bool skips_empty_rows = false;
 };
 
-/// Reads cases from CSV a block at a time. The header names variables, in any order; those it leaves out are
-/// unobserved, as are cells that are empty, `NA` or `?`, unless that is a state. A label may differ in letter
-/// case if only one state matches. A first column without a name holds row names and is skipped.
-/// Errors are `FileError`s that start with `source:line:cell:`.
+namespace io {
+
+/// The columns that a model's variables may have: `name`, or for a vector `name[0]`, `name[1]`, ... Letter case
+/// counts only where it tells two apart.
+class ColumnNames {
+ public:
+  struct Match {
+    Index variable = no_index;
+    Index coordinate = 0;
+  };
+
+  explicit ColumnNames(const Registry& variables) noexcept : variables_(variables) {}
+
+  Match find(std::string_view name) {
+    const Index whole = variable_called(name);
+    const std::size_t bracket = name.rfind('[');
+    if (whole != no_index || bracket == std::string_view::npos) return {whole};
+    Match match{variable_called(name.substr(0, bracket)), no_index};
+    const char* const end =
+        std::from_chars(name.data() + bracket + 1, name.data() + name.size(), match.coordinate).ptr;
+    const bool fits = match.variable != no_index && match.coordinate < variables_[match.variable].dimension() &&
+                      std::string_view{end, name.data() + name.size()} == "]";
+    return fits ? match : Match{};
+  }
+
+ private:
+  Index variable_called(std::string_view name) {
+    if (const Index exact = variables_.find(name); exact != no_index) return exact;
+    for (Index variable = folded_.empty() ? 0 : variables_.size(); variable < variables_.size(); ++variable) {
+      const auto [place, is_new] =
+          folded_.try_emplace(detail::in_lower_case(variables_[variable].name()), variable);
+      if (!is_new) place->second = no_index;
+    }
+    const auto found = folded_.find(detail::in_lower_case(name));
+    return found == folded_.end() ? no_index : found->second;
+  }
+
+  const Registry& variables_;
+  std::unordered_map<std::string, Index> folded_;
+};
+
+}  // namespace io
+
+/// Reads a model's cases from CSV, a block at a time, as docs/files.md describes. Errors are `FileError`s that
+/// start with `source:line:cell:`.
 class CsvReader {
  public:
   /// The stream must outlive the reader.
   template <HasVariables Model>
   CsvReader(std::istream& in, const Model& model, std::string source = "CSV", const CsvOptions& options = {})
-      : records_(in, std::move(source),
-                 [&](std::string_view name) { return model.shared_variables()->find(name) != no_index; }),
-        variables_(model.shared_variables()) {
+      : variables_(model.shared_variables()),
+        names_(*variables_),
+        records_(in, std::move(source),
+                 [&](std::string_view name) { return names_.find(name).variable != no_index; }),
+        skips_empty_rows_(options.skips_empty_rows) {
     read_header(options);
   }
 
@@ -51,104 +98,115 @@ class CsvReader {
     return cases;
   }
 
+  /// How many of the latest cases were rows of empty cells, such as spreadsheets leave below a table.
+  [[nodiscard]] std::size_t trailing_empty_rows() const noexcept { return empty_rows_; }
+
  private:
+  enum class Role : std::uint8_t { states, numbers, ignored, unnamed };
+  struct Source {
+    Role role;
+    io::ColumnNames::Match match{};
+    detail::LabelIndex states{};
+  };
+
   void read_header(const CsvOptions& options) {
     PlainVector<bool> seen(variables_->size() + std::size_t{variables_->coordinate_count()});
-    for (const std::string& name : records_.read_header()) {
-      const bool ignored = (name.empty() && columns_.empty()) ||
-                           std::count(options.ignored_columns.begin(), options.ignored_columns.end(), name) > 0;
-      const auto [variable, coordinate] = ignored ? std::pair{no_index, Index{0}} : find_column(name);
-      coordinates_.push_back(coordinate);
-      ignored_.push_back(ignored);
-      if (variable == no_index && !ignored && !name.empty()) {
-        records_.fail_at(columns_.size(),
-                         {"the first line must name variables, and the model has none called '", name,
-                          "'; correct the name, or list the column as ignored"});
+    for (const std::string_view name : records_.cells()) {
+      const std::size_t cell = columns_.size();
+      if (name.empty() || std::ranges::count(options.ignored_columns, name) > 0) {
+        columns_.push_back({name.empty() && cell > 0 ? Role::unnamed : Role::ignored});
+        continue;
       }
-      if (variable != no_index &&
-          std::exchange(seen[(*variables_)[variable].is_real()
-                                 ? variables_->size() + variables_->first_coordinate(variable) + coordinate
-                                 : variable],
-                        true))
-        records_.fail_at(columns_.size(), {"variable '", name, "' has two columns"});
-      columns_.push_back(variable);
+      const io::ColumnNames::Match match = names_.find(name);
+      if (match.variable == no_index)
+        records_.fail_at(cell, {"the header must name variables, and the model has none called '", name, "'",
+                                variables_->hint(name), "; correct the name, or list the column as ignored"});
+      const Variable<>& variable = (*variables_)[match.variable];
+      if (variable.dimension() > 1 && name.size() == variable.name().size())
+        records_.fail_at(
+            cell, {"the vector '", name, "' needs a column for each coordinate, such as '", name, "[0]'"});
+      if (std::exchange(
+              seen[variable.is_real()
+                       ? variables_->size() + variables_->first_coordinate(match.variable) + match.coordinate
+                       : match.variable],
+              true))
+        records_.fail_at(cell, {"variable '", name, "' has two columns"});
+      columns_.push_back({variable.is_real() ? Role::numbers : Role::states, match});
+      needed_cells_ = columns_.size();
     }
-  }
-
-  /// The variable and its coordinate: a vector has the columns `v[0]`, `v[1]`, ...
-  [[nodiscard]] std::pair<Index, Index> find_column(std::string_view name) const {
-    const Index whole = variables_->find(name);
-    if (whole != no_index && (*variables_)[whole].dimension() > 1)
-      records_.fail_at(columns_.size(),
-                       {"the vector '", name, "' needs a column for each coordinate, such as '", name, "[0]'"});
-    const std::size_t bracket = name.rfind('[');
-    if (whole != no_index || bracket == std::string_view::npos) return {whole, 0};
-    const Index vector = variables_->find(name.substr(0, bracket));
-    Index coordinate = no_index;
-    const char* const end =
-        std::from_chars(name.data() + bracket + 1, name.data() + name.size(), coordinate).ptr;
-    const bool fits = vector != no_index && coordinate < (*variables_)[vector].dimension() &&
-                      std::string_view{end, name.data() + name.size()} == "]";
-    return {fits ? vector : no_index, coordinate};
   }
 
   /// Moves to the next record with cells. With one column, a blank line before it is an unobserved case.
   bool advance() {
     std::size_t blanks = 0;
-    for (waiting_ = records_.next(); waiting_ && records_.is_blank(); waiting_ = records_.next()) ++blanks;
-    blank_cases_ = waiting_ && columns_.size() == 1 ? blanks : 0;
+    while ((waiting_ = records_.next()) && (skips_empty_rows_ ? records_.is_empty() : records_.is_blank()))
+      ++blanks;
+    blank_cases_ = waiting_ && columns_.size() == 1 && !skips_empty_rows_ ? blanks : 0;
+    if (waiting_) empty_rows_ = records_.is_empty() ? empty_rows_ + 1 : 0;
     return waiting_;
   }
 
-  void store(Dataset& cases, std::size_t row) const {
-    const std::span<const std::string> cells = records_.cells();
-    for (std::size_t cell = 0; cell < std::max(cells.size(), columns_.size()); ++cell) {
-      const Index variable = cell < columns_.size() ? columns_[cell] : no_index;
-      if (cell >= cells.size()) {
-        if (variable != no_index)
-          records_.fail_at(cell,
-                           {"the line has ", cells.size(), " cells, but the header has ", columns_.size()});
-      } else if (variable != no_index && (*variables_)[variable].is_real()) {
-        cases.edit_column(variable).set_number(row, coordinates_[cell],
+  void store(Dataset& cases, std::size_t row) {
+    const std::span<const std::string_view> cells = records_.cells();
+    records_.require_cells(needed_cells_);
+    for (std::size_t cell = 0; cell < cells.size(); ++cell) {
+      const Role role = cell < columns_.size() ? columns_[cell].role : Role::unnamed;
+      if (role == Role::states) {
+        Source& column = columns_[cell];
+        cases.edit_column(column.match.variable).set(row, column.states.find(cells[cell], [&] {
+          return state_of(cell);
+        }));
+      } else if (role == Role::numbers) {
+        const auto [variable, coordinate] = columns_[cell].match;
+        cases.edit_column(variable).set_number(row, coordinate,
                                                records_.number(cell, (*variables_)[variable].name()));
-      } else if (variable != no_index) {
-        const State state = state_of((*variables_)[variable], cells[cell], cell);
-        if (state != unobserved) cases.set(row, (*variables_)[variable], state);
-      } else if (!cells[cell].empty() && (cell >= columns_.size() || !ignored_[cell])) {
-        records_.fail_at(cell, {"'", cells[cell], "' is in a column that the header does not name"});
+      } else if (role == Role::unnamed) {
+        records_.require_unused(cell);
+      } else if (cell == 0 && variables_->has_reals() && io::is_total(cells[0])) {
+        records_.fail_at(0, {"this looks like a row of totals, not a case; delete or rename it"});
       }
     }
   }
 
-  [[nodiscard]] State state_of(const Variable<>& variable, const std::string& label, std::size_t cell) const {
-    State found = label.empty() ? unobserved : variable.find(label);
-    if (found != unobserved || label.empty() || label == "NA" || label == "?") return found;
+  /// The state of that label; else the only one that differs in letter case or spells the same number; else
+  /// missing.
+  [[nodiscard]] SEPSET_NOINLINE State state_of(std::size_t cell) {
+    const Variable<>& variable = (*variables_)[columns_[cell].match.variable];
+    const std::string_view label = records_.cells()[cell];
+    State found = variable.find(label);
+    if (found != unobserved || io::is_missing_mark(label)) return found;
+    const std::optional<double> number = records_.number_in(label);
     std::size_t matches = 0;
     for (State state = 0; state < variable.cardinality(); ++state) {
-      if (!detail::same_letters(variable.label(state), label)) continue;
+      const std::string own = variable.label(state);
+      if (!detail::same_letters(own, label) && !(number && number == detail::number_in(own))) continue;
       found = state;
       ++matches;
     }
-    if (matches != 1)
-      records_.fail_at(cell, {"variable '", variable.name(), "' has no state '", label, "'; its states are ",
-                              variable.label_list(), " (an unobserved cell is empty, NA or ?)"});
-    return found;
+    if (matches == 1) return found;
+    records_.require_utf8(cell);
+    records_.fail_at(
+        cell, {"variable '", variable.name(), matches == 0 ? "' has no state '" : "' has several states like '",
+               label, "'", variable.hint(label), "; its states are ", variable.label_list(),
+               " (an unobserved cell is empty, NA or ?)"});
   }
 
-  io::CsvRecords records_;
   std::shared_ptr<const Registry> variables_;
-  std::vector<Index> columns_;
-  PlainVector<Index> coordinates_;
-  PlainVector<bool> ignored_;
+  io::ColumnNames names_;
+  io::CsvRecords records_;
+  bool skips_empty_rows_;
+  std::vector<Source> columns_;
+  std::size_t needed_cells_ = 0;
   std::size_t blank_cases_ = 0;
+  std::size_t empty_rows_ = 0;
   bool waiting_ = false;  // The current record is not yet stored.
 };
 
-/// All cases of a CSV file, as `CsvReader` describes.
+/// All cases of a CSV file.
 template <HasVariables Model>
 [[nodiscard]] Dataset read_csv(const std::filesystem::path& path, const Model& model,
                                const CsvOptions& options = {}) {
-  std::ifstream in = io::open_file(path);
+  io::FileStream in{path};
   return CsvReader{in, model, path.string(), options}.read();
 }
 

@@ -1,151 +1,164 @@
 #pragma once
 
 #include <algorithm>
-#include <concepts>
 #include <istream>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
-#include "sepset/core/number_text.hpp"
-#include "sepset/core/registry.hpp"
+#include "sepset/io/csv_layout.hpp"
 #include "sepset/io/file.hpp"
 
 namespace sepset::io {
 
-/// Splits a stream into the records of RFC 4180, with any line end, in constant memory.
-/// Spaces around a cell are dropped unless they are quoted.
+inline constexpr std::size_t max_record_bytes = std::size_t{1} << 26U;
+
+/// What stands for a missing cell, unless it is a state.
+inline bool is_missing_mark(std::string_view text) noexcept {
+  return text.empty() || text == "NA" || text == "?" || text == "#N/A" || text == "NaN" || text == "nan";
+}
+/// Among numbers, so do these.
+inline bool is_missing_number(std::string_view text) {
+  return is_missing_mark(text) ||
+         std::ranges::any_of(std::array{"na", "n/a", "nan", "null"},
+                             [&](const char* mark) { return detail::same_letters(text, mark); });
+}
+inline bool is_total(std::string_view text) {
+  return std::ranges::any_of(std::array{"total", "totals", "total:", "sum", "grand total"},
+                             [&](const char* word) { return detail::same_letters(text, word); });
+}
+
+/// The records of a CSV stream, from its header on, in the memory of one. The first ones decide the separator,
+/// the decimal mark and where the header is.
 class CsvRecords {
  public:
-  /// The separator is whichever of comma, semicolon and tab splits the first line into the most expected names,
-  /// and then into the most cells.
-  template <std::predicate<std::string_view> IsName>
-  CsvRecords(std::istream& in, std::string source, const IsName& is_name)
+  /// The header is then the current record.
+  CsvRecords(std::istream& in, std::string source, const CsvLayout::IsName& is_name)
       : in_(in), source_(std::move(source)) {
-    read_more(in_, buffer_, block, source_);
+    refill();
     position_ = text_start(buffer_, source_);
-    choose_separator(is_name);
+    const auto line_ends = [&] {
+      return std::ranges::count_if(buffer_, [](char c) { return c == '\n' || c == '\r'; });
+    };
+    while (!has_ended_ && line_ends() < 20 && buffer_.size() < max_record_bytes / 4) refill();
+    // A line that the buffer cuts short would look too narrow.
+    const std::size_t end = has_ended_ ? buffer_.size() : buffer_.find_last_of("\r\n", buffer_.size() - 2) + 1;
+    const CsvLayout layout = CsvLayout::of(
+        std::string_view{buffer_}.substr(position_, end > position_ ? end - position_ : dynamic), is_name);
+    splitter_ = CsvSplitter{layout.separator};
+    mark_ = layout.mark;
+    for (std::size_t record = 0; record < layout.skipped; ++record) read(true);
+    do {
+      if (!next()) fail_at(0, {"expected a header of variable names, but the file ends"});
+    } while (is_empty());
+    for (std::size_t cell = 0; cell < cells().size(); ++cell) require_utf8(cell);
   }
 
   /// Reads the next record and says whether there was one.
-  bool next() {
-    if (!has_more()) return false;
-    line_ = next_line_++;
-    count_ = 0;
-    while (read_cell()) {
-    }
-    return true;
-  }
+  bool next() { return read(false); }
 
-  /// The first record that is not empty.
-  std::span<const std::string> read_header() {
-    do {
-      if (!next()) fail_at(0, {"expected a header of variable names, but the file ends"});
-    } while (std::ranges::all_of(cells(), &std::string::empty));
-    return cells();
+  /// Valid until then.
+  [[nodiscard]] std::span<const std::string_view> cells() const noexcept { return splitter_.cells; }
+  [[nodiscard]] std::size_t line() const noexcept { return line_; }
+  [[nodiscard]] bool is_empty() const noexcept {
+    return std::ranges::all_of(cells(), &std::string_view::empty);
   }
-
-  [[nodiscard]] std::span<const std::string> cells() const noexcept { return {cells_.data(), count_}; }
   /// Whether the line holds nothing but spaces.
-  [[nodiscard]] bool is_blank() const noexcept { return count_ == 1 && cells_[0].empty() && !quoted_; }
+  [[nodiscard]] bool is_blank() const noexcept {
+    return cells().size() == 1 && cells()[0].empty() && !splitter_.has_quotes;
+  }
+
+  [[nodiscard]] std::optional<double> number_in(std::string_view text) noexcept { return mark_.number(text); }
 
   /// A cell's number, or NaN if it is missing. Any other text is an error about the column with this name.
-  [[nodiscard]] double number(std::size_t cell, std::string_view name) const {
-    const std::string& text = cells_[cell];
-    if (const std::optional<double> value = detail::number_in(text)) return *value;
-    if (!text.empty() && text != "NA" && text != "?" && !detail::same_letters(text, "nan"))
-      fail_at(cell, {"column '", name, "' needs a number, not '", text, "'"});
+  [[nodiscard]] double number(std::size_t cell, std::string_view name) {
+    const std::string_view text = cells()[cell];
+    if (const std::optional<double> value = number_in(text)) return *value;
+    if (!is_missing_number(text))
+      fail_at(cell, {"column '", name, "' needs a number, not '", text, "'", advice_on(text)});
     return NAN;
   }
 
+  static std::string_view advice_on(std::string_view number) noexcept {
+    return number.find_first_of(".,' ") != std::string_view::npos &&
+                   number.find_first_not_of("+-0123456789.,' ") == std::string_view::npos
+               ? "; a file has one decimal mark, and none for thousands"
+               : "";
+  }
+
+  void require_utf8(std::size_t cell) const {
+    if (!is_utf8(cells()[cell])) fail_at(cell, {"this cell is not UTF-8 text; save the file as CSV UTF-8"});
+  }
+  void require_cells(std::size_t count) const {
+    if (cells().size() < count)
+      fail_at(cells().size(), {"the line has ", cells().size(), " cells, but the header has ", count});
+  }
+  void require_unused(std::size_t cell) const {
+    if (!cells()[cell].empty())
+      fail_at(cell, {"'", cells()[cell], "' is in a column that the header does not name"});
+  }
+
   /// The column counts cells, from one.
-  [[noreturn]] SEPSET_COLD void fail_at(std::size_t cell, std::initializer_list<detail::Piece> message) const {
-    detail::fail<FileError>({source_, ":", line_, ":", cell + 1, ": ", detail::text(message)});
+  [[noreturn]] SEPSET_COLD void fail_at(std::size_t cell, std::initializer_list<detail::Piece> message,
+                                        std::size_t line = 0) const {
+    detail::fail<FileError>(
+        {source_, ":", line == 0 ? line_ : line, ":", cell + 1, ": ", detail::text(message)});
   }
 
  private:
-  static constexpr std::size_t block = 1U << 16U;
+  using Outcome = CsvSplitter::Outcome;
 
-  template <typename IsName>
-  void choose_separator(const IsName& is_name) {
-    const std::size_t start = std::min(buffer_.find_first_not_of(" \r\n", position_), buffer_.size());
-    const std::string_view line =
-        std::string_view{buffer_}.substr(start, buffer_.find_first_of("\r\n", start) - start);
-    std::pair<std::size_t, std::size_t> best{};
-    for (const char candidate : {',', ';', '\t'}) {
-      std::pair<std::size_t, std::size_t> names_and_cells{};
-      bool quoted = false;
-      for (std::size_t begin = 0, end = 0; end <= line.size(); ++end) {
-        quoted = quoted != (end < line.size() && line[end] == '"');
-        if (end < line.size() && (quoted || line[end] != candidate)) continue;
-        std::string_view cell = line.substr(begin, end - begin);
-        cell.remove_prefix(std::min(cell.find_first_not_of(" \""), cell.size()));
-        names_and_cells.first += is_name(cell.substr(0, cell.find_last_not_of(" \"") + 1)) ? 1U : 0U;
-        ++names_and_cells.second;
-        begin = end + 1;
+  /// The buffer always ends in a line end of its own.
+  void refill() {
+    buffer_.pop_back();
+    buffer_.erase(0, std::exchange(position_, 0));
+    has_ended_ = !read_more(in_, buffer_, std::max<std::size_t>(1U << 16U, buffer_.size()), source_);
+    buffer_ += '\n';
+  }
+
+  bool read(bool is_title) {
+    line_ = next_line_;
+    for (; true; refill()) {
+      const char* const first = buffer_.data() + position_;
+      const char* const end = &buffer_.back();
+      if (has_ended_ && first >= end) return false;
+      const Outcome outcome = splitter_.split(first, end);
+      const char* const after = CsvSplitter::past_line(splitter_.next);
+      if (!has_ended_ && after >= end) {
+        if (buffer_.size() - position_ > max_record_bytes)
+          fail_at(cells().size(),
+                  {"this record is over the limit of ", max_record_bytes, " bytes; is a quotation mark open?"});
+        continue;
       }
-      if (best < names_and_cells) separator_ = candidate;
-      best = std::max(best, names_and_cells);
+      if (outcome == Outcome::open_quote) fail_at(cells().size(), {"this quotation mark is never closed"});
+      if (outcome != Outcome::whole && !is_title)
+        fail_at(cells().size(), {"text follows the closing quotation mark"});
+      position_ += static_cast<std::size_t>(after - first);
+      ++next_line_;
+      if (splitter_.has_quotes) unquote();
+      return true;
     }
   }
 
-  bool has_more() {
-    if (position_ < buffer_.size()) return true;
-    buffer_.clear();
-    position_ = 0;
-    return read_more(in_, buffer_, block, source_);
-  }
-
-  bool accept(char c) {
-    if (!has_more() || buffer_[position_] != c) return false;
-    ++position_;
-    return true;
-  }
-
-  [[nodiscard]] bool is_padding(char c) const noexcept { return c == ' ' || (c == '\t' && separator_ != '\t'); }
-
-  /// Says whether another cell follows on this line.
-  bool read_cell() {
-    if (count_ == cells_.size()) cells_.emplace_back();
-    std::string& cell = cells_[count_++];
-    cell.clear();
-    while (has_more() && is_padding(buffer_[position_])) ++position_;
-    quoted_ = accept('"');
-    if (quoted_) read_quoted(cell);
-    std::size_t kept = cell.size();
-    char c = '\n';
-    for (; has_more(); c = '\n') {
-      c = buffer_[position_++];
-      if (c == separator_ || c == '\n' || c == '\r') break;
-      if (quoted_ && !is_padding(c)) fail_at(count_ - 1, {"text follows the closing quotation mark"});
-      cell += c;
-      if (!is_padding(c)) kept = cell.size();
-    }
-    cell.resize(kept);
-    if (c == '\r') accept('\n');
-    return c == separator_;
-  }
-
-  void read_quoted(std::string& cell) {
-    while (true) {
-      if (!has_more()) fail_at(count_ - 1, {"this quotation mark is never closed"});
-      const char c = buffer_[position_++];
-      if (c == '"' && !accept('"')) return;
-      next_line_ += c == '\n' ? 1U : 0U;
-      cell += c;
+  void unquote() noexcept {
+    for (std::string_view& cell : splitter_.cells) {
+      if (!cell.starts_with('"')) continue;
+      char* const first = &buffer_[static_cast<std::size_t>(cell.data() - buffer_.data())];
+      std::size_t size = 0;
+      for (std::size_t i = 1; i < cell.size(); i += first[size++] == '"' ? 2U : 1U)
+        next_line_ += (first[size] = cell[i]) == '\n' ? 1U : 0U;
+      cell = {first, size};
     }
   }
 
   std::istream& in_;
   std::string source_;
-  std::string buffer_;
+  std::string buffer_ = "\n";
   std::size_t position_ = 0;
-  char separator_ = ',';
-  std::vector<std::string> cells_;
-  std::size_t count_ = 0;
-  bool quoted_ = false;
+  bool has_ended_ = false;
+  CsvSplitter splitter_{','};
+  DecimalMark mark_{'.'};
   std::size_t line_ = 1;
   std::size_t next_line_ = 1;
 };

@@ -7,8 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "sepset/data/dataset_builder.hpp"
-#include "sepset/io/csv_records.hpp"
+#include "sepset/io/csv_column.hpp"
 
 namespace sepset {
 
@@ -24,68 +23,78 @@ struct TableOptions {
   Index max_states = 100;
   /// Columns to read as real variables, whatever their numbers look like.
   std::vector<std::string> real_columns{};
+  /// Whether labels that differ only in letter case are different states.
+  bool keeps_case = false;
 };
 
 namespace io {
 
 /// Reads CSV whose variables are not known beforehand.
-template <typename = void>
+template <typename Lazy = void>
 class TableReader {
+  using Source = CsvColumn<Lazy>;
+  using Role = typename Source::Role;
+
  public:
   TableReader(std::istream& in, const std::string& source, const TableOptions& options)
-      : records_(in, source, [](std::string_view /*name*/) { return false; }),
-        source_(source),
-        options_(options) {}
+      : records_(in, source, {}), options_(options) {}
 
   Dataset read() && {
     read_header();
-    for (std::size_t blanks = 0; records_.next();) {
-      if (records_.is_blank()) {
-        ++blanks;
-        continue;
-      }
-      for (; blanks > 0 && columns_.size() == 1; --blanks) store(0, "");
-      if (records_.cells().size() < columns_.size())
-        records_.fail_at(records_.cells().size(), {"the line has ", records_.cells().size(),
-                                                   " cells, but the header has ", columns_.size()});
+    while (records_.next()) {
+      if (records_.is_empty()) continue;
+      records_.require_cells(needed_cells_);
       if (repeats_header())
         records_.fail_at(0, {"this line repeats the header; if it is a case, declare the states"});
-      for (std::size_t cell = 0; cell < records_.cells().size(); ++cell) store(cell, records_.cells()[cell]);
+      const std::size_t count = records_.cells().size();
+      totals_line_ = is_total(records_.cells()[0]) && columns_[0].declared == nullptr
+                         ? (totals_line_ == 0 ? records_.line() : dynamic)
+                     : totals_line_ == 0 ? 0
+                                         : dynamic;
+      for (std::size_t cell = 0; cell < count; ++cell)
+        cell < columns_.size() ? columns_[cell].store(records_, options_.max_states)
+                               : records_.require_unused(cell);
     }
-    try {
-      return build();
-    } catch (const Error& error) {
-      detail::fail<FileError>({source_, ": ", error.what()});
+    if (totals_line_ != 0 && totals_line_ != dynamic)
+      records_.fail_at(0,
+                       {"this looks like a row of totals; delete it or, if it is a case, declare the states"},
+                       totals_line_);
+    find_measurements();
+    require_header();
+    for (Source& column : columns_) {
+      if (column.role == Role::labels) column.unify_labels(records_, options_.keeps_case);
     }
+    return build();
   }
 
  private:
-  enum class Role : std::uint8_t { labels, numbers, reals, weights, ignored, unnamed };
-  struct Source {
-    std::string name;
-    Role role;
-    const std::vector<std::string>* declared = nullptr;
-    detail::LabelledCells<> labels{};
-    std::vector<double> numbers{};
-  };
+  static bool lists(const std::vector<std::string>& names, std::string_view name) {
+    return std::ranges::find(names, name) != names.end();
+  }
+
+  [[nodiscard]] Role role_of(const std::string& name) const {
+    if (name.empty()) return columns_.empty() ? Role::ignored : Role::unnamed;
+    if (name == options_.weight_column) return Role::weights;
+    if (lists(options_.ignored_columns, name)) return Role::ignored;
+    return options_.bins.contains(name)         ? Role::bins
+           : lists(options_.real_columns, name) ? Role::reals
+                                                : Role::labels;
+  }
 
   void read_header() {
-    for (const std::string& name : records_.read_header()) {
-      const bool is_ignored =
-          (name.empty() && columns_.empty()) || std::ranges::count(options_.ignored_columns, name) > 0;
+    header_line_ = records_.line();
+    for (const std::string_view cell : records_.cells()) {
+      const std::string name{cell};
       const auto declared = options_.states.find(name);
-      columns_.push_back({name,
-                          !name.empty() && name == options_.weight_column       ? Role::weights
-                          : is_ignored                                          ? Role::ignored
-                          : name.empty()                                        ? Role::unnamed
-                          : options_.bins.contains(name)                        ? Role::numbers
-                          : std::ranges::count(options_.real_columns, name) > 0 ? Role::reals
-                                                                                : Role::labels,
+      columns_.push_back({name, columns_.size(), role_of(name),
                           declared == options_.states.end() ? nullptr : &declared->second});
+      if (!name.empty()) needed_cells_ = columns_.size();
     }
     const auto require = [&](const std::string& name) {
-      if (std::ranges::find(columns_, name, &Source::name) == columns_.end())
-        records_.fail_at(0, {"the options name a column '", name, "', which the header lacks"});
+      if (std::ranges::find(columns_, name, &Source::name) != columns_.end()) return;
+      detail::NearestName nearest{name};
+      for (const Source& column : columns_) nearest.consider(column.name);
+      records_.fail_at(0, {"the options name a column '", name, "', which the header lacks", nearest.hint()});
     };
     for (const std::string& name : options_.ignored_columns) require(name);
     for (const std::string& name : options_.real_columns) require(name);
@@ -94,59 +103,34 @@ class TableReader {
     if (!options_.weight_column.empty()) require(options_.weight_column);
   }
 
-  /// As in files that were joined, or that have no header.
-  [[nodiscard]] bool repeats_header() const noexcept {
-    for (std::size_t cell = 0; cell < columns_.size(); ++cell) {
+  /// Names such as 0, 1, 2 are those of UAI models, and may well be cells too.
+  [[nodiscard]] bool has_numbered_columns() const {
+    return std::ranges::all_of(
+        columns_, [&](const Source& column) { return column.name == std::to_string(column.cell); });
+  }
+
+  /// As in files that were joined.
+  [[nodiscard]] bool repeats_header() const {
+    for (std::size_t cell = 0; cell < needed_cells_; ++cell) {
       if (records_.cells()[cell] != columns_[cell].name || columns_[cell].declared != nullptr) return false;
     }
-    return true;
+    return !has_numbered_columns();
   }
 
-  void store(std::size_t cell, std::string_view text) {
-    if (cell >= columns_.size() || columns_[cell].role == Role::unnamed) {
-      if (!text.empty()) records_.fail_at(cell, {"'", text, "' is in a column that the header does not name"});
-      return;
+  void require_header() {
+    std::size_t like_cells = 0;
+    std::size_t judged = 0;
+    for (const Source& column : columns_) {
+      if (column.role == Role::ignored || column.role == Role::unnamed || column.declared != nullptr) continue;
+      ++judged;
+      like_cells += (column.role == Role::labels ? lists(column.cells.labels, column.name)
+                                                 : records_.number_in(column.name).has_value())
+                        ? 1U
+                        : 0U;
     }
-    Source& column = columns_[cell];
-    const bool is_declared =
-        column.declared != nullptr && std::ranges::find(*column.declared, text) != column.declared->end();
-    if (!is_declared && (text == "NA" || text == "?")) text = {};
-    if (column.role == Role::labels) {
-      if (column.declared != nullptr && !is_declared && !text.empty())
-        records_.fail_at(cell, {"'", text, "' is none of the declared states of column '", column.name, "'"});
-      const std::size_t known = column.labels.labels.size();
-      column.labels.push_back(text);
-      if (known == options_.max_states && column.labels.labels.size() > known) make_real(column);
-    } else if (column.role == Role::weights) {
-      column.numbers.push_back(detail::number_in(text).value_or(-1));
-      if (column.numbers.back() < 0)
-        records_.fail_at(cell, {"column '", column.name, "' needs a weight of zero or more, not '", text, "'"});
-    } else if (column.role != Role::ignored) {
-      column.numbers.push_back(text.empty() ? NAN : records_.number(cell, column.name));
-    }
-  }
-
-  /// What its labels spell, if they are all numbers.
-  [[nodiscard]] static std::vector<double> values_of(const Source& column) {
-    std::vector<double> values;
-    if (column.role != Role::labels || column.declared != nullptr) return values;
-    for (const std::string& label : column.labels.labels) {
-      values.push_back(detail::number_in(label).value_or(NAN));
-      if (std::isnan(values.back()) && !detail::same_letters(label, "nan")) return {};
-    }
-    return values;
-  }
-  static bool has_fractions(std::span<const double> values) noexcept {
-    return std::ranges::any_of(values, [](double value) { return value > std::floor(value); });
-  }
-
-  static void make_real(Source& column) {
-    const std::vector<double> values = values_of(column);
-    if (values.empty()) return;
-    for (std::size_t row = 0; row < column.labels.size(); ++row)
-      column.numbers.push_back(column.labels[row] == unobserved ? NAN : values[column.labels[row]]);
-    column.labels = {};
-    column.role = Role::reals;
+    if (judged > 0 && 4 * like_cells >= 3 * judged && !has_numbered_columns())
+      records_.fail_at(0, {"expected a header of names, but this line looks like the cases below it"},
+                       header_line_);
   }
 
   /// Numbers are measurements if most rows differ. Beside a column of those, so are any with fractions or over
@@ -157,58 +141,75 @@ class TableReader {
           std::ranges::count(columns_, Role::reals, &Source::role) == std::ssize(options_.real_columns))
         break;
       for (Source& column : columns_) {
-        const std::vector<double> values = values_of(column);
-        const bool differs = 2 * values.size() > column.labels.size();
-        if (is_beside ? values.size() > 20 || has_fractions(values)
-                      : differs && values.size() > (has_fractions(values) ? 7U : 20U))
-          make_real(column);
+        const std::vector<double> values = column.values(records_);
+        const bool has_fractions =
+            std::ranges::any_of(values, [](double value) { return value > std::floor(value); });
+        const bool differs = 2 * values.size() > column.cells.size();
+        if (is_beside ? values.size() > 20 || has_fractions
+                      : differs && values.size() > (has_fractions ? 7U : 20U))
+          column.make_real(values);
       }
     }
     for (const Source& column : columns_) {
       const auto breaks_count = [](double a, double b) { return !(b > a && b == std::floor(b)); };
-      if (column.role == Role::reals && std::ranges::count(options_.real_columns, column.name) == 0 &&
+      if (column.role == Role::reals && !lists(options_.real_columns, column.name) &&
           std::ranges::adjacent_find(column.numbers, breaks_count) == column.numbers.end())
-        detail::fail<InvalidArgument>({"column '", column.name,
-                                       "' holds rising whole numbers, like identifiers; ignore it, put its "
-                                       "numbers in bins, or name it as real"});
+        records_.fail_at(column.cell,
+                         {"column '", column.name,
+                          "' holds rising whole numbers, like identifiers; list it among the ignored, binned "
+                          "or real columns (--ignore, --bins, --real)"},
+                         header_line_);
     }
   }
 
   Dataset build() {
-    find_measurements();
-    DatasetBuilder builder;
+    BasicDatasetBuilder<Lazy> builder;
     builder.max_states = options_.max_states;
     std::vector<double> weights;
     for (Source& column : columns_) {
       if (column.role == Role::weights) weights = std::move(column.numbers);
     }
     for (Source& column : columns_) {
-      if (column.role == Role::numbers)
-        builder.add_numbers(column.name, column.numbers, options_.bins.at(column.name), weights);
-      if (column.role == Role::reals) builder.add_reals(column.name, column.numbers);
-      if (column.role == Role::labels)
-        builder.add_labelled(column.name, std::exchange(column.labels, {}),
-                             column.declared != nullptr ? *column.declared : std::vector<std::string>{});
+      try {
+        if (column.role == Role::bins)
+          builder.add_numbers(column.name, column.numbers, options_.bins.at(column.name), weights);
+        if (column.role == Role::reals) builder.add_reals(column.name, std::exchange(column.numbers, {}));
+        if (column.role == Role::labels)
+          builder.add_labelled(column.name, std::exchange(column.cells, {}),
+                               column.declared != nullptr ? *column.declared : std::vector<std::string>{});
+      } catch (const Error& error) {
+        records_.fail_at(column.cell, {error.what()}, header_line_);
+      }
     }
-    Dataset data = builder.build();
-    if (!weights.empty()) data.set_weights(std::move(weights));
+    Dataset data = std::move(builder).build();
+    if (data.variables().size() == 0) records_.fail_at(0, {"no column is left to be a variable"}, header_line_);
+    if (!weights.empty()) data.set_weights(weights);
     return data;
   }
 
   CsvRecords records_;
-  std::string source_;
+
   const TableOptions& options_;
   std::vector<Source> columns_;
+  std::size_t needed_cells_ = 0;
+  std::size_t header_line_ = 0;
+  std::size_t totals_line_ =
+      0;  // Of a last row that alone starts with such a word; `dynamic` once another follows.
 };
 
 }  // namespace io
 
-/// A data set with a variable for each column, which is real if it holds measurements. Cells that are empty,
-/// `NA` or `?` are missing. Throws `FileError`.
+/// A data set with a variable for each column, as docs/files.md describes. Throws `FileError`.
+template <std::same_as<TableOptions> Options = TableOptions>
+[[nodiscard]] Dataset read_csv(std::istream& in, const Options& options = {},
+                               const std::string& source = "CSV") {
+  return io::TableReader<std::void_t<Options>>{in, source, options}.read();
+}
+
 template <std::same_as<TableOptions> Options = TableOptions>
 [[nodiscard]] Dataset read_csv(const std::filesystem::path& path, const Options& options = {}) {
-  std::ifstream in = io::open_file(path);
-  return io::TableReader<std::void_t<Options>>{in, path.string(), options}.read();
+  io::FileStream in{path};
+  return read_csv(in, options, path.string());
 }
 
 }  // namespace sepset

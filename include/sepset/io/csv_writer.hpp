@@ -53,7 +53,8 @@ class CsvWriter {
 
  private:
   static std::string quoted(const std::string& text) {
-    if (text.find_first_of(",;\t\"\r\n") == std::string::npos && !text.starts_with(' ') && !text.ends_with(' '))
+    if (text.find_first_of(",;\t\"\r\n#") == std::string::npos && !text.starts_with(' ') &&
+        !text.ends_with(' ') && text.find("\xC2\xA0") == std::string::npos)
       return text;
     std::string cell = "\"";
     for (const char c : text) cell.append(c == '"' ? 2 : 1, c);

@@ -18,6 +18,8 @@ struct Syntax {
   std::string_view punctuation;  ///< Each a token of its own.
   std::string_view line_comment;
   bool block_comments = false;  ///< As in C.
+  /// Whether a backslash escapes within quotation marks, which may then span lines.
+  bool escapes = false;
 };
 
 struct Token {
@@ -58,14 +60,40 @@ class Scanner {
     const std::size_t start = offset();
     if (start == text_.size()) return {{}, start};
     if (kind(start) == Kind::quote) {
-      position_ = text_.find_first_of("\"\n\r", start + 1);
+      position_ = text_.find_first_of(syntax_.escapes ? "\"\\" : "\"\n\r", start + 1);
+      while (position_ < text_.size() && text_[position_] == '\\')
+        position_ = text_.find_first_of("\"\\", position_ + 2);
       if (position_ == std::string_view::npos || text_[position_] != '"')
-        fail_at(start, {"this quotation mark is not closed on its line"});
+        fail_at(start, {"this quotation mark is not closed", syntax_.escapes ? "" : " on its line"});
       return {text_.substr(start + 1, ++position_ - start - 2), start, true};
     }
     ++position_;
     while (kind(start) != Kind::punctuation && continues_word(position_)) ++position_;
     return {text_.substr(start, position_ - start), start};
+  }
+
+  [[nodiscard]] Token peek() {
+    const Token token = next();
+    position_ = token.offset;
+    return token;
+  }
+  [[nodiscard]] bool peek_is_end() { return offset() == text_.size(); }
+
+  /// Goes on with this part of the text, as if that ended there.
+  void restrict_to(std::string_view part) noexcept {
+    position_ = static_cast<std::size_t>(part.data() - text_.data());
+    text_ = {text_.data(), position_ + part.size()};
+  }
+
+  /// A token's text, with its escapes undone.
+  [[nodiscard]] std::string unquoted(const Token& token) const {
+    std::string text;
+    for (std::size_t i = 0; i < token.text.size(); ++i) {
+      const bool is_escape = syntax_.escapes && token.quoted && token.text[i] == '\\' &&
+                             std::string_view{"\"\\n"}.find(token.text[i + 1]) != std::string_view::npos;
+      text += !is_escape ? token.text[i] : token.text[++i] == 'n' ? '\n' : token.text[i];
+    }
+    return text;
   }
 
   /// Consumes the next token if it is this punctuation mark.
@@ -87,11 +115,53 @@ class Scanner {
     return token;
   }
 
+  /// A name that may be several words with only spaces between them, as bnlearn writes it.
+  Token phrase(std::string_view what) {
+    Token whole = name(what);
+    for (std::size_t words = 2; extend(whole); ++words) {
+      if (words > 32) unexpected(whole, what);
+      most_words_ = std::max(most_words_, words);
+    }
+    return whole;
+  }
+
+  /// The longest such name that is known, or else one word.
+  template <std::predicate<std::string_view> IsKnown>
+  Token known_phrase(std::string_view what, const IsKnown& is_known) {
+    Token best = name(what);
+    std::size_t end = position_;
+    Token longer = best;
+    for (std::size_t words = 1; words < most_words_ && extend(longer); ++words) {
+      if (!is_known(longer.text)) continue;
+      const std::string_view rest = longer.text.substr(longer.text.find_first_not_of(' ', best.text.size()));
+      if (syntax_.blanks.empty() && is_known(best.text) && is_known(rest))
+        fail_at(best.offset,
+                {"'", longer.text, "' may be one name or two; rename one so that it has no space"});
+      best = longer;
+      end = position_;
+    }
+    position_ = end;
+    return best;
+  }
+
+  void require_utf8(std::string_view name, std::size_t offset) const {
+    if (!is_utf8(name)) fail_at(offset, {"a name or state here is not UTF-8 text; save the file as UTF-8"});
+  }
+
+  /// Skips tokens up to and including a semicolon.
+  void skip_statement() {
+    std::size_t depth = 0;
+    for (Token token = next(); depth > 0 || !token.is(";"); token = next()) {
+      if (token.is("{")) ++depth;
+      if (token.is_end() || (token.is("}") && depth-- == 0)) unexpected(token, "';'");
+    }
+  }
+
   /// A number in the C locale's spelling. One that the type cannot hold is an error, not rounded to zero.
   template <typename Number>
   requires std::is_arithmetic_v<Number> Number number(std::string_view what) {
     const std::size_t start = offset();
-    const std::size_t sign = start < text_.size() && text_[start] == '+' ? 1 : 0;
+    const std::size_t sign = start + 1 < text_.size() && text_[start] == '+' && text_[start + 1] != '-' ? 1 : 0;
     Number value{};
     const auto [end, error] = std::from_chars(text_.data() + start + sign, text_.data() + text_.size(), value);
     const auto stop = static_cast<std::size_t>(end - text_.data());
@@ -153,6 +223,14 @@ class Scanner {
     return kinds_[static_cast<unsigned char>(text_[offset])];
   }
 
+  bool extend(Token& words) noexcept {
+    const std::size_t start = text_.find_first_not_of(' ', position_);
+    if (words.quoted || start == position_ || !continues_word(start)) return false;
+    for (position_ = start; continues_word(position_);) ++position_;
+    words.text = text_.substr(words.offset, position_ - words.offset);
+    return true;
+  }
+
   [[nodiscard]] bool starts_comment(std::size_t offset) const noexcept {
     const std::string_view rest = text_.substr(offset);
     return rest.starts_with(syntax_.line_comment) || (syntax_.block_comments && rest.starts_with("/*"));
@@ -183,6 +261,7 @@ class Scanner {
   Syntax syntax_;
   std::array<Kind, 256> kinds_{};
   std::size_t position_;
+  std::size_t most_words_ = 1;  // In a phrase so far.
 };
 
 }  // namespace sepset::io

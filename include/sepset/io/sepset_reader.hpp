@@ -31,7 +31,8 @@ class SepsetReader : SepsetText {
     if ((Model::is_directed || is_chain_graph<Model>)&&!kind.is(wanted))
       scanner.fail_at(kind.offset, {"this file holds a ", kind.text, ", not a ", wanted});
     if (!is_discrete_graph())
-      scanner.fail_at(kind.offset, {"this file holds a ", kind.text, ", not a model of discrete factors"});
+      scanner.fail_at(kind.offset,
+                      {"this file holds a ", kind.text, ", which read_sepset reads into that family's type"});
     if (!is_chain_graph<Model> && kind.is("chain_graph"))
       scanner.fail_at(kind.offset, {"this file holds a chain_graph; read it as a ChainGraphModel"});
     auto contents = read_records(scanner);

@@ -90,4 +90,23 @@ template <HasVariables Model>
   return parse_uai_evidence(io::read_file(path), model, path.string());
 }
 
+/// One case in the form of 2014, and any other number of them in that of 2010. Throws `FileError` for weights
+/// or real variables.
+[[nodiscard]] inline std::string to_uai_evidence(const Dataset& cases) {
+  if (cases.is_weighted() || cases.variables().has_reals() || cases.size() == 0)
+    detail::fail<FileError>({"UAI evidence is one or more cases, without weights or real variables"});
+  std::string text = cases.size() == 1 ? "" : detail::text({cases.size(), "\n"});
+  for (std::size_t row = 0; row < cases.size(); ++row) {
+    std::string pairs;
+    std::size_t count = 0;
+    for (Index variable = 0; variable < cases.variables().size(); ++variable) {
+      if (cases.column(variable)[row] == unobserved) continue;
+      detail::append(pairs, {" ", variable, " ", cases.column(variable)[row]});
+      ++count;
+    }
+    detail::append(text, {count, pairs, "\n"});
+  }
+  return text;
+}
+
 }  // namespace sepset

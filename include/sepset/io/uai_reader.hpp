@@ -5,18 +5,39 @@
 #include <string_view>
 #include <vector>
 
-#include "sepset/io/bif_reader.hpp"
-#include "sepset/model/factor_graph.hpp"
+#include "sepset/io/network_builder.hpp"
 
 namespace sepset {
-
-/// The factor graph type that readers return for a scalar.
-template <std::floating_point T>
-using TableGraph = std::conditional_t<std::same_as<T, double>, FactorGraph<>, FactorGraph<Table<T>>>;
 
 namespace io {
 
 inline constexpr Syntax uai_syntax{.blanks = "", .punctuation = "", .line_comment = "#"};
+
+inline Index read_cardinality(Scanner& in, std::size_t variable) {
+  const std::size_t start = in.offset();
+  const auto cardinality = in.number<std::size_t>("a variable's number of states");
+  if (cardinality == 0 || cardinality > max_cardinality)
+    in.fail_at(start,
+               {"variable ", variable, " has ", cardinality, " states; it needs 1 to ", max_cardinality});
+  return to_index(cardinality);
+}
+
+inline Index read_variable_index(Scanner& in, std::size_t count) {
+  const std::size_t start = in.offset();
+  const auto variable = in.number<Index>("a variable's index");
+  if (variable >= count) in.fail_at(start, {"there is no variable ", variable, " among ", count});
+  return variable;
+}
+
+template <std::floating_point T>
+T read_potential(Scanner& in, std::size_t table) {
+  const std::size_t start = in.offset();
+  const T value = in.number<T>("a table entry");
+  if (!SumProduct::is_valid(value))
+    in.fail_at(start, {"table ", table, " holds ", detail::describe(value),
+                       "; entries must be finite and not negative"});
+  return value;
+}
 
 /// A UAI file's contents. Variables and states are called "0", "1", ...
 template <std::floating_point T>
@@ -83,28 +104,20 @@ class UaiFile {
 
   void read_cardinalities() {
     std::size_t states = 0;
+    const std::size_t limit = max_implied_entries + in_.remaining();
     for (auto count = in_.number<Index>("the number of variables"); count > 0; --count) {
       const std::size_t start = in_.offset();
-      const auto cardinality = in_.number<std::size_t>("a variable's number of states");
-      if (cardinality == 0 || cardinality > max_cardinality) {
-        in_.fail_at(start, {"variable ", cardinalities_.size(), " has ", cardinality, " states; it needs 1 to ",
-                            max_cardinality});
-      }
-      if ((states += cardinality) > max_table_entries)
-        in_.fail_at(start, {"the variables have more than ", max_table_entries, " states in all"});
-      cardinalities_.push_back(to_index(cardinality));
+      cardinalities_.push_back(read_cardinality(in_, cardinalities_.size()));
+      if ((states += cardinalities_.back()) > limit)
+        in_.fail_at(start,
+                    {"the variables have more than the limit of ", limit, " states for a file of this size"});
     }
   }
 
   void read_scopes() {
     for (auto count = in_.number<Index>("the number of factors"); count > 0; --count) {
-      for (auto size = in_.number<Index>("the size of a scope"); size > 0; --size) {
-        const std::size_t start = in_.offset();
-        const auto variable = in_.number<Index>("a variable's index");
-        if (variable >= cardinalities_.size())
-          in_.fail_at(start, {"there is no variable ", variable, " among ", cardinalities_.size()});
-        scopes_.push(variable);
-      }
+      for (auto size = in_.number<Index>("the size of a scope"); size > 0; --size)
+        scopes_.push(read_variable_index(in_, cardinalities_.size()));
       scopes_.close();
     }
   }
@@ -119,14 +132,7 @@ class UaiFile {
                   {"table ", factor, " declares ", size, " entries, but its scope has ", needed});
     if (size > in_.remaining())
       in_.fail_at(tables_at_.back(), {"the file ends before the ", size, " entries of table ", factor});
-    for (T& value : tables_.emplace_back(size)) {
-      const std::size_t start = in_.offset();
-      value = in_.number<T>("a table entry");
-      if (!SumProduct::is_valid(value)) {
-        in_.fail_at(start, {"table ", factor, " holds ", detail::describe(value),
-                            "; entries must be finite and not negative"});
-      }
-    }
+    for (T& value : tables_.emplace_back(size)) value = read_potential<T>(in_, factor);
   }
 
   Scanner in_;

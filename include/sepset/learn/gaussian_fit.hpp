@@ -134,9 +134,11 @@ class RegressionFit {
     if (ignores_parents || selectors.empty()) return functions;
     family.insert(family.begin(), selectors.begin(), selectors.end());
     const FamilyRegression each = regressor.regress(family);
+    const double pooled = each.pooled_variance();
     for (std::size_t i = 0; i < count; ++i) {
       if (each.degrees_of_freedom(i) > 0) {
         functions[i] = least_squares(each, i);
+        if (each.side == each.inputs + 1) functions[i].variance = each.variance(i, pooled);
         continue;
       }
       if (unseen.empty() || unseen.back().variable.index() != child)

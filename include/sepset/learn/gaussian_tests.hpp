@@ -29,6 +29,7 @@ inline double twice_peak(const FamilyRegression& family) noexcept {
   double rows = 0;
   double squares = 0;
   double scarce_rows = 0;
+  const double pooled = family.pooled_variance();
   const auto log_variance = [&](double own, double count) {
     return std::log(std::max(count > 0 ? own / count : 0, family.least_variances.back()));
   };
@@ -36,7 +37,8 @@ inline double twice_peak(const FamilyRegression& family) noexcept {
     (family.degrees_of_freedom(i) > 0 ? rows : scarce_rows) += family.weights[i];
     if (family.degrees_of_freedom(i) <= 0) continue;
     squares += family.residual_squares(i);
-    sum -= family.weights[i] * log_variance(family.residual_squares(i), family.weights[i]);
+    sum -= family.weights[i] *
+           log_variance(family.variance(i, pooled) * family.degrees_of_freedom(i), family.weights[i]);
   }
   return rows > 0 ? sum - scarce_rows * log_variance(squares, rows) : NAN;
 }

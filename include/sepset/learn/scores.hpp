@@ -64,11 +64,11 @@ struct LogLikelihood {
   /// At the unbiased variances. It is -inf if a configuration occurs in too few rows to have one.
   static double of_regression(const FamilyRegression& family, double /*rows*/) noexcept {
     double sum = 0;
+    const double pooled = family.pooled_variance();
     for (std::size_t i = 0; i < family.configurations; ++i) {
       if (family.weights[i] == 0) continue;
       if (family.degrees_of_freedom(i) <= 0) return -HUGE_VAL;
-      const double variance =
-          std::max(family.residual_squares(i) / family.degrees_of_freedom(i), family.least_variances.back());
+      const double variance = family.variance(i, pooled);
       sum -= (family.weights[i] * (log_two_pi + std::log(variance)) + family.degrees_of_freedom(i)) / 2;
     }
     return sum;

@@ -26,7 +26,8 @@ Dag information_tree(const Dataset& data, Index class_column, unsigned threads) 
   std::vector<double> strongest(space.size(), -1);
   while (!outside.empty()) {
     const auto next = std::ranges::max_element(outside, {}, [&](Index vertex) {
-      return std::pair{strongest[vertex], ~vertex};
+      // Discrete variables join first, so that none gets a real parent.
+      return std::tuple{!space.is_real(vertex), strongest[vertex], ~vertex};
     });
     const Index joined = *next;
     outside.erase(next);

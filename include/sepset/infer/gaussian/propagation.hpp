@@ -83,7 +83,7 @@ class Propagation {
         detail::fail<SearchFailed>(
             {"belief propagation diverged at ",
              marginals.variables().coordinate_name(problem.coordinates[problem.first(site)]),
-             "; use damping, or JunctionTree"});
+             "; use more damping or restarts, or JunctionTree"});
       return sum;
     };
     for (Index factor = 0; factor < scopes_.size(); ++factor) {
