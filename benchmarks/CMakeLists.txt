@@ -16,7 +16,7 @@ target_link_libraries(benchmark_approximate PRIVATE sepset_strict nlohmann_json:
 add_executable(benchmark_queries queries.cpp)
 target_link_libraries(benchmark_queries PRIVATE sepset_strict nlohmann_json::nlohmann_json)
 
-foreach(name gaussian latent sequences)
+foreach(name gaussian latent reading sequences)
   add_executable(benchmark_${name} ${name}.cpp)
   target_link_libraries(benchmark_${name} PRIVATE sepset_strict nlohmann_json::nlohmann_json)
 endforeach()

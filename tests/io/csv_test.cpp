@@ -114,7 +114,7 @@ TEST_CASE("A table as people save it equals the clean one", "[io]") {
            "\xEF\xBB\xBFTrial, phase "
            "2;;\r\n;;\r\nill;dose;mass\r\nYES;1,0;1,5\r\nno;2,0;n/"
            "a\r\n;;\r\nyes;NaN;1200,25\r\nno;1;-3\r\nyes;2;0,125\r\n;;\r\n",
-           "# a, b\rill\tdose\tmass\r yes \t1\t1,5\rno\t2\t?\r\ryes\tNA\t1200,25\rno\t1\t-3\rYes\t2\t0,125",
+           "# a, b\rill\tdose\tmass\r yes \t1\t1,5\rno\t2\t?\r\ryes\tNA\t1200,25\rno\t1\t-3\rYes.\t2\t0,125",
            "Trial\n\"\",\"ill\",\"dose\",\"mass\",\n1,yes,1.0,\"1.5\",\n2,no,2.0,NA,\n3,yes,,1200.25\n4,no,1.0,"
            "-3\n5,yes,2.0,.125\n",
        })

@@ -145,6 +145,8 @@ TEST_CASE("A bad or unsupported file is refused with its place and cause", "[io]
         Containing{"1:31: expected an entity"});
   CHECK(refusal(Format::xmlbif, "<BIF><NETWORK><VARIABLE>") ==
         Containing{"expected </VARIABLE>, but the file ends"});
+  CHECK(refusal(Format::xdsl, "<smile><nodes><cpt><parents/><strengths></strengths>\r\n<a b>") ==
+        "f:2:5: expected '='");
   CHECK(refusal(Format::fg, "2 1 0 2 0 1 0 3 0") ==
         Containing{"1:15: variable 0 has 3 states here, but 2 above"});
   CHECK(refusal(Format::fg, "1 1 0 2 2 1 1 1 1") == Containing{"given twice"});

@@ -3,7 +3,7 @@
 # and one that defines main is a program of its own.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
-set(source "#include <iostream>\n#include <sepset/sepset.hpp>\n")
+set(source "#include <iostream>\n#include <sstream>\n#include <sepset/sepset.hpp>\n")
 set(calls "")
 foreach(page IN LISTS pages)
   get_filename_component(name ${page} NAME_WE)

@@ -64,7 +64,7 @@ class ColumnNames {
 
 }  // namespace io
 
-/// Reads a model's cases from CSV, a block at a time, as docs/files.md describes. Errors are `FileError`s that
+/// Reads a model's cases from CSV, a block at a time, as docs/csv.md describes. Errors are `FileError`s that
 /// start with `source:line:cell:`.
 class CsvReader {
  public:

@@ -131,13 +131,14 @@ class CsvColumn {
                       first_lines[stray]);
   }
 
-  /// Words take their commonest spelling. Codes such as `AA` and `Aa` may mean different things.
+  /// Words take their commonest spelling, in letter case and a final full stop. Codes such as `AA` and `Aa` may
+  /// mean different things.
   void unify_case(const CsvRecords& records) {
     std::unordered_map<std::string, std::size_t> commonest;
     std::vector<std::size_t> rows;
     for (std::size_t i = 0; i < cells.labels.size(); ++i) {
       const std::string& label = cells.labels[i];
-      const auto [place, is_new] = commonest.try_emplace(detail::in_lower_case(label), i);
+      const auto [place, is_new] = commonest.try_emplace(key_of(label), i);
       const std::string& other = cells.labels[place->second];
       if (is_new || other == label) continue;
       if (!is_word(label) || !is_word(other))
@@ -150,7 +151,12 @@ class CsvColumn {
     }
     if (rows.empty()) return;
     const std::vector<std::string> spellings = cells.labels;
-    for (std::string& label : cells.labels) label = spellings[commonest[detail::in_lower_case(label)]];
+    for (std::string& label : cells.labels) label = spellings[commonest[key_of(label)]];
+  }
+
+  static std::string key_of(std::string_view label) {
+    return detail::in_lower_case(
+        label.substr(0, label.size() - (label.size() > 1 && label.ends_with('.') ? 1 : 0)));
   }
 
   /// Three letters or more, or a short answer, with capitals throughout or only where words begin.

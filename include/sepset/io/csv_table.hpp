@@ -199,7 +199,7 @@ class TableReader {
 
 }  // namespace io
 
-/// A data set with a variable for each column, as docs/files.md describes. Throws `FileError`.
+/// A data set with a variable for each column, as docs/csv.md describes. Throws `FileError`.
 template <std::same_as<TableOptions> Options = TableOptions>
 [[nodiscard]] Dataset read_csv(std::istream& in, const Options& options = {},
                                const std::string& source = "CSV") {

@@ -60,7 +60,7 @@ std::string net_text(const Registry& variables, const IndexLists& families, Loss
           states.rbegin());
       text.append(ended, ')').append(ended, '(');
     }
-    text.append(extents.size(), ')') += " ;\n}\n";
+    text.append(extents.size(), ')') += ";\n}\n";
   }
   return text;
 }

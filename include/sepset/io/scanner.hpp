@@ -35,7 +35,7 @@ struct Token {
 class Scanner {
  public:
   Scanner(std::string_view text, std::string_view source, const Syntax& syntax)
-      : text_(text), source_(source), syntax_(syntax), position_(text_start(text, source)) {
+      : whole_(text), text_(text), source_(source), syntax_(syntax), position_(text_start(text, source)) {
     const auto classify = [&](std::string_view characters, Kind kind) {
       for (const char c : characters) kinds_[static_cast<unsigned char>(c)] = kind;
     };
@@ -209,7 +209,7 @@ class Scanner {
     std::size_t line = 1;
     std::size_t line_start = 0;
     for (std::size_t i = 0; i < offset; ++i) {
-      if (text_[i] != '\n' && (text_[i] != '\r' || text_.substr(i, 2) == "\r\n")) continue;
+      if (whole_[i] != '\n' && (whole_[i] != '\r' || whole_.substr(i, 2) == "\r\n")) continue;
       ++line;
       line_start = i + 1;
     }
@@ -256,7 +256,8 @@ class Scanner {
     }
   }
 
-  std::string_view text_;
+  std::string_view whole_;
+  std::string_view text_;  // Up to where tokens are read.
   std::string_view source_;
   Syntax syntax_;
   std::array<Kind, 256> kinds_{};

@@ -11,7 +11,7 @@
 #include "sepset/factor/scope.hpp"
 #include "sepset/io/scanner.hpp"
 
-// The words of the library's own format, which docs/files.md specifies.
+// The words of the library's own format, which docs/sepset-format.md specifies.
 namespace sepset {
 
 namespace io {
