@@ -2,6 +2,7 @@
 #include <sepset/io/csv_table.hpp>
 #include <sepset/io/csv_writer.hpp>
 #include <sepset/model.hpp>
+#include <sepset/model/gaussian_network.hpp>
 
 #include "support/testing.hpp"
 
@@ -139,4 +140,28 @@ TEST_CASE("An ambiguous table is refused with its place and cause", "[io]") {
                 "2:1: column 'a' is mostly numbers, but holds 'kg'");
   CHECK_REFUSED(table_of("weight\nx\n", {.ignored_columns = {"wieght"}}), FileError,
                 "(did you mean 'weight'?)");
+}
+
+TEST_CASE("No case passes for a title or header, and no title for the header", "[io]") {
+  CHECK_REFUSED(cases_of("true,\nwet,id\nfalse,1\n"), FileError, "1:1: this looks like a case");
+  CHECK_REFUSED(cases_of("wett\nfalse\nwet\ntrue\n"), FileError, "2:1: this looks like a case");
+  CHECK_REFUSED(table_of("1.5,7\n2.5,3\n2.5,4\n"), FileError, "1:1: expected a header of names");
+  std::string rows;
+  for (int row = 0; row < 5; ++row) rows += "x,1\ny,2\n";
+  CHECK_REFUSED(table_of("Trial, phase 2\na,b\n" + rows), FileError, "2:1: this line looks like a header too");
+  CHECK_NOTHROW(table_of("a,b\nz,1\n" + rows));
+  CHECK_REFUSED(table_of("a,n,n\nx,1,2\n", {.weight_column = "n"}), FileError, "1:3: the weights 'n' have two");
+}
+
+TEST_CASE("Separators and decimal marks are told apart", "[io]") {
+  CHECK(table_of("mass\n1,5\n2,25\nNA\n3\n") == table_of("mass\n1.5\n2.25\nNA\n3\n"));
+  CHECK(table_of("sep=|\na|b\nx|y,z\n") == "a {x}b {y,z}{a=x, b=y,z}");
+
+  HybridNetwork net;
+  const auto size = net.add_variable("size", {"1,5", "2,5"});
+  net.add_variable<double>("mass");
+  for (const char* text : {"size,mass\n\"1,5\",1.234\n", "mass\n1,234\n0,5\n"}) {
+    std::istringstream in{text};
+    CHECK(CsvReader{in, net}.read().column(size.index() + 1).numbers(0)[0] == 1.234);
+  }
 }

@@ -46,6 +46,12 @@ class ColumnNames {
     return fits ? match : Match{};
   }
 
+  CsvLayout::Holds holds(std::string_view name) {
+    const Index variable = find(name).variable;
+    if (variable == no_index) return CsvLayout::Holds::unknown;
+    return variables_[variable].is_real() ? CsvLayout::Holds::numbers : CsvLayout::Holds::states;
+  }
+
  private:
   Index variable_called(std::string_view name) {
     if (const Index exact = variables_.find(name); exact != no_index) return exact;
@@ -73,10 +79,10 @@ class CsvReader {
   CsvReader(std::istream& in, const Model& model, std::string source = "CSV", const CsvOptions& options = {})
       : variables_(model.shared_variables()),
         names_(*variables_),
-        records_(in, std::move(source),
-                 [&](std::string_view name) { return names_.find(name).variable != no_index; }),
+        records_(in, std::move(source), [&](std::string_view name) { return names_.holds(name); }),
         skips_empty_rows_(options.skips_empty_rows) {
     read_header(options);
+    for (const io::CsvRecords::Title& title : records_.titles()) require_no_case(title);
   }
 
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept { return variables_; }
@@ -133,6 +139,19 @@ class CsvReader {
         records_.fail_at(cell, {"variable '", name, "' has two columns"});
       columns_.push_back({variable.is_real() ? Role::numbers : Role::states, match});
       needed_cells_ = columns_.size();
+    }
+  }
+
+  /// A case with gaps is as narrow as a title, and a state that is also a variable's name looks like a header.
+  void require_no_case(const io::CsvRecords::Title& title) {
+    for (std::size_t cell = 0; cell < std::min(title.cells.size(), columns_.size()); ++cell) {
+      const Source& column = columns_[cell];
+      const std::string& text = title.cells[cell];
+      if (column.role == Role::states ? (*variables_)[column.match.variable].find(text) != unobserved
+                                      : column.role == Role::numbers && records_.number_in(text))
+        records_.fail_at(
+            cell, {"this looks like a case, but the first line that names variables is line ", records_.line()},
+            title.line);
     }
   }
 

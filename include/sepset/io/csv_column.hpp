@@ -44,6 +44,21 @@ class CsvColumn {
     return all;
   }
 
+  /// Whether its name might be one of its cells.
+  [[nodiscard]] bool is_named_like_a_cell(CsvRecords& records) const {
+    if (std::ranges::count(cells.labels, name) > 0) return true;
+    return (role != Role::labels || !values(records).empty()) && records.number_in(name);
+  }
+
+  /// Whether its first cell, alone among many, is a word that never comes again.
+  [[nodiscard]] bool starts_like_a_name(CsvRecords& records) const {
+    if (cells.size() < 10 || cells[0] == unobserved || is_missing_number(cells.labels[0]) ||
+        records.number_in(cells.labels[0]))
+      return false;
+    const std::vector<std::size_t> rows = counts();
+    return rows[0] == 1 && std::ranges::count(rows, std::size_t{1}) == 1;
+  }
+
   void make_real(const std::vector<double>& values) {
     for (std::size_t row = 0; row < cells.size(); ++row)
       numbers.push_back(cells[row] == unobserved ? NAN : values[cells[row]]);

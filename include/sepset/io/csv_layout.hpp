@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
@@ -58,8 +59,9 @@ class DecimalMark {
 /// What a file's first records say about it, if they are split by one separator.
 class CsvLayout {
  public:
-  /// Says whether a cell is a name that the header may have; empty if any will do.
-  using IsName = std::function<bool(std::string_view)>;
+  enum class Holds : std::uint8_t { unknown, states, numbers };
+  /// Says what a model's column of this name holds; empty without a model.
+  using Lookup = std::function<Holds(std::string_view)>;
 
   char separator;
   DecimalMark mark;
@@ -67,14 +69,9 @@ class CsvLayout {
   std::size_t skipped = 0;
 
   /// The sample must end in a line end.
-  static CsvLayout of(std::string_view sample, const IsName& is_name) {
-    CsvLayout best{sample, '\t', is_name};
-    // A tie goes to the semicolon, since a file with those has commas in its numbers and names.
-    for (const char separator : {';', ','}) {
-      const CsvLayout other{sample, separator, is_name};
-      if (best.rating_ < other.rating_ || best.rating_[1] + other.rating_[1] + best.rating_[0] == 0)
-        best = other;
-    }
+  static CsvLayout of(std::string_view sample, const Lookup& lookup) {
+    CsvLayout best = is_declared(sample) ? CsvLayout{sample, sample[4], lookup} : likeliest(sample, lookup);
+    best.notice_mark(lookup);
     return best;
   }
 
@@ -82,17 +79,41 @@ class CsvLayout {
   static constexpr std::size_t sampled_records = 100;
 
   struct Line {
+    const char* first;
     std::size_t number;
-    std::size_t cells;
-    std::size_t filled;
-    std::size_t names;
-    bool is_note;
-    bool starts_empty;
+    std::size_t cells = 1;
+    std::size_t filled = 1;
+    std::size_t names = 0;
+    bool is_note = false;
+    bool starts_empty = false;
+    bool is_number = false;  // As a whole, separator and all.
   };
 
-  CsvLayout(std::string_view sample, char own, const IsName& is_name)
+  /// By a first line such as `sep=;`, which Excel obeys too.
+  static bool is_declared(std::string_view sample) noexcept {
+    return sample.starts_with("sep=") && sample.find_first_of(",;\t|:") == 4 &&
+           sample.find_first_of("\r\n") == 5;
+  }
+
+  static std::string_view bare(std::string_view cell) noexcept {
+    return cell.substr(cell.starts_with('"') ? 1 : 0);
+  }
+
+  static CsvLayout likeliest(std::string_view sample, const Lookup& lookup) {
+    CsvLayout best{sample, '\t', lookup};
+    // A tie goes to the semicolon, since a file with those has commas in its numbers and names.
+    for (const char separator : {';', ','}) {
+      const CsvLayout other{sample, separator, lookup};
+      if (other.splits_numbers_ && other.rating_[0] <= best.rating_[0]) continue;
+      if (best.rating_ < other.rating_ || best.rating_[1] + other.rating_[1] + best.rating_[0] == 0)
+        best = other;
+    }
+    return best;
+  }
+
+  CsvLayout(std::string_view sample, char own, const Lookup& lookup)
       : separator(own), mark(own == ';' ? ',' : '.') {
-    const std::vector<Line> lines = lines_of(sample, is_name);
+    const std::vector<Line> lines = lines_of(sample, lookup);
     if (lines.empty()) return;
     std::map<std::size_t, std::size_t> widths;
     std::vector<std::size_t> filled;
@@ -118,9 +139,32 @@ class CsvLayout {
     if (header->names == 0 || !std::all_of(lines.data(), header, is_title)) header = first_full;
     skipped = header->number;
     rating_ = {header->names, usual.second > 1 ? usual.first : 0};
+    table_ = {header->first, sample.data() + sample.size()};
+
+    const auto top = std::ranges::find(lines, false, &Line::is_note);
+    const auto is_split = [](const Line& line) { return line.cells > 1; };
+    splits_numbers_ =
+        separator == ',' && top != lines.end() && !is_split(*top) && std::any_of(top, lines.end(), is_split) &&
+        std::all_of(top, lines.end(), [&](const Line& line) { return !is_split(line) || line.is_number; });
   }
 
-  std::vector<Line> lines_of(std::string_view sample, const IsName& is_name) {
+  /// Titles, names and a model's labels say nothing about how numbers are written.
+  void notice_mark(const Lookup& lookup) {
+    CsvSplitter splitter{separator};
+    std::vector<bool> is_numeric;
+    const char* at = table_.data();
+    for (std::size_t record = 0; record < sampled_records && at != nullptr && at < &table_.back(); ++record) {
+      if (splitter.split(at, &table_.back()) != CsvSplitter::Outcome::whole) return;
+      for (std::size_t cell = 0; cell < splitter.cells.size(); ++cell) {
+        const std::string_view text = bare(splitter.cells[cell]);
+        if (record == 0) is_numeric.push_back(!lookup || lookup(text) == Holds::numbers);
+        if (record > 0 && cell < is_numeric.size() && is_numeric[cell]) mark.notice(text);
+      }
+      at = CsvSplitter::past_line(splitter.next);
+    }
+  }
+
+  std::vector<Line> lines_of(std::string_view sample, const Lookup& lookup) const {
     std::vector<Line> lines;
     CsvSplitter splitter{separator};
     const char* const end = &sample.back();
@@ -128,16 +172,17 @@ class CsvLayout {
     for (std::size_t number = 0; at < end && lines.size() < sampled_records; ++number) {
       const CsvSplitter::Outcome outcome = splitter.split(at, end);
       if (outcome == CsvSplitter::Outcome::open_quote) break;
-      Line line{number, splitter.cells.size(), splitter.filled(), 0, false, false};
-      for (std::string_view cell : splitter.cells) {
-        if (cell.starts_with('"')) cell.remove_prefix(1);
-        if (is_name && is_name(cell)) ++line.names;
-        mark.notice(cell);
-      }
+      Line line{at, number};
       line.is_note = *at == '#' || std::string_view{at, end}.starts_with("sep=");
-      line.starts_empty =
-          line.cells > 1 && splitter.cells[0].size() <= (splitter.cells[0].starts_with('"') ? 1U : 0U);
-      if (outcome != CsvSplitter::Outcome::whole) line = {number, 1, 1, 0, line.is_note, false};
+      if (outcome == CsvSplitter::Outcome::whole) {
+        line.cells = splitter.cells.size();
+        line.filled = splitter.filled();
+        for (const std::string_view cell : splitter.cells) {
+          if (lookup && lookup(bare(cell)) != Holds::unknown) ++line.names;
+        }
+        line.starts_empty = line.cells > 1 && bare(splitter.cells[0]).empty();
+        line.is_number = DecimalMark{','}.number({at, splitter.next}).has_value();
+      }
       if (line.filled > 0) lines.push_back(line);
       at = CsvSplitter::past_line(splitter.next);
     }
@@ -145,6 +190,8 @@ class CsvLayout {
   }
 
   std::array<std::size_t, 2> rating_{};  // The header's known names, and the lines of one width.
+  std::string_view table_;               // The sample from the header on.
+  bool splits_numbers_ = false;          // The file is one column, with decimal commas.
 };
 
 }  // namespace sepset::io

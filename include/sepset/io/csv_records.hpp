@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "sepset/io/csv_layout.hpp"
 #include "sepset/io/file.hpp"
@@ -33,8 +34,14 @@ inline bool is_total(std::string_view text) {
 /// the decimal mark and where the header is.
 class CsvRecords {
  public:
+  /// A record above the header.
+  struct Title {
+    std::size_t line;
+    std::vector<std::string> cells;
+  };
+
   /// The header is then the current record.
-  CsvRecords(std::istream& in, std::string source, const CsvLayout::IsName& is_name)
+  CsvRecords(std::istream& in, std::string source, const CsvLayout::Lookup& lookup)
       : in_(in), source_(std::move(source)) {
     refill();
     position_ = text_start(buffer_, source_);
@@ -45,15 +52,19 @@ class CsvRecords {
     // A line that the buffer cuts short would look too narrow.
     const std::size_t end = has_ended_ ? buffer_.size() : buffer_.find_last_of("\r\n", buffer_.size() - 2) + 1;
     const CsvLayout layout = CsvLayout::of(
-        std::string_view{buffer_}.substr(position_, end > position_ ? end - position_ : dynamic), is_name);
+        std::string_view{buffer_}.substr(position_, end > position_ ? end - position_ : dynamic), lookup);
     splitter_ = CsvSplitter{layout.separator};
     mark_ = layout.mark;
-    for (std::size_t record = 0; record < layout.skipped; ++record) read(true);
+    for (std::size_t record = 0; record < layout.skipped; ++record) {
+      if (read(true) && !is_empty()) titles_.push_back({line_, {cells().begin(), cells().end()}});
+    }
     do {
       if (!next()) fail_at(0, {"expected a header of variable names, but the file ends"});
     } while (is_empty());
     for (std::size_t cell = 0; cell < cells().size(); ++cell) require_utf8(cell);
   }
+
+  [[nodiscard]] const std::vector<Title>& titles() const noexcept { return titles_; }
 
   /// Reads the next record and says whether there was one.
   bool next() { return read(false); }
@@ -159,6 +170,7 @@ class CsvRecords {
   bool has_ended_ = false;
   CsvSplitter splitter_{','};
   DecimalMark mark_{'.'};
+  std::vector<Title> titles_;
   std::size_t line_ = 1;
   std::size_t next_line_ = 1;
 };

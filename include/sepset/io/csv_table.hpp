@@ -74,7 +74,11 @@ class TableReader {
 
   [[nodiscard]] Role role_of(const std::string& name) const {
     if (name.empty()) return columns_.empty() ? Role::ignored : Role::unnamed;
-    if (name == options_.weight_column) return Role::weights;
+    if (name == options_.weight_column) {
+      if (std::ranges::count(columns_, Role::weights, &Source::role) > 0)
+        records_.fail_at(columns_.size(), {"the weights '", name, "' have two columns"});
+      return Role::weights;
+    }
     if (lists(options_.ignored_columns, name)) return Role::ignored;
     return options_.bins.contains(name)         ? Role::bins
            : lists(options_.real_columns, name) ? Role::reals
@@ -120,14 +124,22 @@ class TableReader {
   void require_header() {
     std::size_t like_cells = 0;
     std::size_t judged = 0;
+    std::size_t names = 0;  // Of the leading columns, whose first cells look like names.
+    std::size_t names_line = 0;
     for (const Source& column : columns_) {
       if (column.role == Role::ignored || column.role == Role::unnamed || column.declared != nullptr) continue;
       ++judged;
-      like_cells += (column.role == Role::labels ? lists(column.cells.labels, column.name)
-                                                 : records_.number_in(column.name).has_value())
-                        ? 1U
-                        : 0U;
+      if (column.is_named_like_a_cell(records_)) ++like_cells;
+      if (names + 1 == judged && column.starts_like_a_name(records_)) {
+        ++names;
+        names_line = column.first_lines[0];
+      }
     }
+    if (judged > 0 && names == judged)
+      records_.fail_at(0,
+                       {"this line looks like a header too; delete the title or the units or, if it is a case, "
+                        "declare the states"},
+                       names_line);
     if (judged > 0 && 4 * like_cells >= 3 * judged && !has_numbered_columns())
       records_.fail_at(0, {"expected a header of names, but this line looks like the cases below it"},
                        header_line_);
