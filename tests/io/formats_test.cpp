@@ -133,6 +133,8 @@ TEST_CASE("A bad or unsupported file is refused with its place and cause", "[io]
         Containing{"2:20: 'Rain' needs 2 probabilities here, not 3"});
   CHECK(refusal(Format::net, node + "potential (Rain) { model_data = (x); }") ==
         Containing{"only expressions"});
+  CHECK(refusal(Format::net, node + "potential (Rain) { fading = (1) data = (0.1 0.9); }") ==
+        "f:2:38: expected ';', found '='");
   CHECK(refusal(Format::net, node) == Containing{"1:6: variable 'Rain' has no distribution"});
   CHECK(refusal(Format::net, node + "utility Gain { }") ==
         Containing{"2:9: node 'Gain' is of the kind 'utility', so this is an influence diagram"});

@@ -148,12 +148,17 @@ class Scanner {
     if (!is_utf8(name)) fail_at(offset, {"a name or state here is not UTF-8 text; save the file as UTF-8"});
   }
 
-  /// Skips tokens up to and including a semicolon.
+  /// Skips tokens up to and including a semicolon. Without one the next attribute would be lost, so a `=`
+  /// outside brackets is an error.
   void skip_statement() {
     std::size_t depth = 0;
+    std::ptrdiff_t parentheses = 0;
     for (Token token = next(); depth > 0 || !token.is(";"); token = next()) {
       if (token.is("{")) ++depth;
-      if (token.is_end() || (token.is("}") && depth-- == 0)) unexpected(token, "';'");
+      parentheses += token.is("(") ? 1 : token.is(")") ? -1 : 0;
+      if (token.is_end() || (token.is("=") && depth == 0 && parentheses == 0) ||
+          (token.is("}") && depth-- == 0))
+        unexpected(token, "';'");
     }
   }
 
