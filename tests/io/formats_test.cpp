@@ -156,6 +156,15 @@ TEST_CASE("A bad or unsupported file is refused with its place and cause", "[io]
   CHECK(refusal(Format::fg, "1 2 0 1 1000000 1000000 0") == Containing{"more than the limit"});
   CHECK(refusal(Format::dsc, "node A { type: discrete[1000000000000] = { \"a\" }; }") ==
         Containing{"declares 1000000000000 states"});
+  std::string variables;
+  std::string parents;
+  for (int parent = 0; parent < 6000; ++parent) {
+    variables += "variable " + std::to_string(parent) + " { type discrete [1] { a }; }";
+    parents += " " + std::to_string(parent);
+  }
+  CHECK(refusal(Format::bif, variables + "variable C { type discrete [6000] {" + parents +
+                                 "}; } probability (C" + parents + ") { property function max; }") ==
+        Containing{"more than the limit"});
   std::string deep = "<smile>";
   for (int depth = 0; depth < 300; ++depth) deep += "<a>";
   CHECK(refusal(Format::xdsl, deep) == Containing{"deeper than the limit of 256"});

@@ -170,11 +170,15 @@ class BifReader {
     if (function.text != "max")
       in_.fail_at(function.offset,
                   {"'", name, "' combines its causes by '", function.text, "', and only 'max' is supported"});
-    if (!block.values.empty())
-      in_.fail_at(function.offset, {"the function of '", name, "' must come before its rows"});
+    if (!block.values.empty() || !block.effect_rows.empty())
+      in_.fail_at(function.offset, {"the function of '", name, "' must come once, before its rows"});
     in_.accept(';');
     block.effect_rows = builder_.effect_rows(block.own);
-    block.given.assign(block.effect_rows.back() + 1, false);
+    // Parents with one state add effects, but no rows to the table.
+    const std::size_t effects = block.effect_rows.back() + 1;
+    builder_.spend(saturating_product(effects - std::min(effects, block.own.rows), block.own.columns),
+                   block.own);
+    block.given.assign(effects, false);
   }
 
   /// A parent in its first state has no effect, and so no row.
