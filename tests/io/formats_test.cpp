@@ -170,6 +170,23 @@ TEST_CASE("A bad or unsupported file is refused with its place and cause", "[io]
   CHECK(refusal(Format::xdsl, deep) == Containing{"deeper than the limit of 256"});
 }
 
+TEST_CASE("A large network is built parents first, in whatever order it is listed", "[io]") {
+  constexpr Index size = 5000;
+  IndexLists families;
+  std::string text;
+  for (Index child = 0; child < size; ++child) {
+    families.append(std::array{(child + 1) % size, child});
+    text += "node " + std::to_string(child) + " { states = (x); }";
+  }
+  const std::vector<Index> order = io::building_order(families, size);
+  CHECK(order.size() == size);
+  CHECK(std::is_sorted(order.rbegin(), order.rend()));
+  for (Index child = 1; child < size; ++child)
+    text += "potential (" + std::to_string(child - 1) + " | " + std::to_string(child) + ") { }";
+  CHECK(std::get<0>(parse_model(text + "potential (4999) { }", Format::net)).graph().arc_count() == size - 1);
+  CHECK(refusal(Format::net, text + "potential (4999 | 0) { }") == Containing{"would close a cycle"});
+}
+
 TEST_CASE("UAI evidence, queries and results are written and read", "[io]") {
   const auto net = read_bayesian_network(samples / "pair.uai");
   CHECK(to_uai_evidence(read_uai_evidence(samples / "pair.uai.evid", net)) ==

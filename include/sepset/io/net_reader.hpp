@@ -172,7 +172,10 @@ class NetReader {
         functions.push_back(read_normal(inputs));
       });
       in_.rewind(expression_.offset());
-      in_.at(own.at, [&] { builder_.net.set_cpds(builder_.family_of(own), std::move(functions)); });
+      builder_.define(own,
+                      [this, all = std::move(functions)](const typename Builder::AnyFamily& family) mutable {
+                        builder_.net.set_cpds(family, std::move(all));
+                      });
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "sepset/core/number_text.hpp"
+#include "sepset/io/building_order.hpp"
 #include "sepset/io/scanner.hpp"
 #include "sepset/model/bayesian_network.hpp"
 #include "sepset/model/factor_graph.hpp"
@@ -50,6 +52,7 @@ template <typename Network>
 class NetworkBuilder {
  public:
   using T = typename Network::Scalar;
+  using AnyFamily = Family<dynamic, dynamic>;
 
   /// A variable whose distribution is being read.
   struct Conditional {
@@ -134,11 +137,15 @@ class NetworkBuilder {
       for (std::size_t i = 0; i < values.size(); ++i)
         values[i] = by_state[i % own.columns * own.rows + i / own.columns];
     }
-    in_.at(own.at, [&] { net.set_cpt(family_of(own), std::move(values)); });
+    define(own, [this, table = std::move(values)](const AnyFamily& family) mutable {
+      net.set_cpt(family, std::move(table));
+    });
   }
 
-  [[nodiscard]] Family<dynamic, dynamic> family_of(const Conditional& own) const {
-    return {Scope{net.variables(), own.family}};
+  /// `set` gives the network this distribution, once all are known.
+  void define(const Conditional& own, std::function<void(const AnyFamily&)> set) {
+    families_.append(own.family);
+    definitions_.push_back({own.at, std::move(set)});
   }
 
   /// Each parent, and the leak, proposes a state, and the child takes the highest or else the lowest. `effects`
@@ -186,6 +193,8 @@ class NetworkBuilder {
   }
 
   Network finish() && {
+    for (const Index i : building_order(families_, net.variables().size()))
+      in_.at(definitions_[i].at, [&] { definitions_[i].set({Scope{net.variables(), families_[i]}}); });
     for (const Variable<>& variable : net.variables()) {
       if (is_defined_[variable.index()] == 0)
         in_.fail_at(declared_at_[variable.index()], {"variable '", variable.name(), "' has no distribution"});
@@ -194,8 +203,15 @@ class NetworkBuilder {
   }
 
  private:
+  struct Definition {
+    std::size_t at;
+    std::function<void(const AnyFamily&)> set;
+  };
+
   const Scanner& in_;
   EntryBudget budget_;
+  IndexLists families_;
+  std::vector<Definition> definitions_;
   std::vector<std::size_t> declared_at_;
   VertexFlags is_defined_;
 };

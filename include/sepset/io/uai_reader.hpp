@@ -73,7 +73,7 @@ class UaiFile {
       in_.fail_at(0, {"this is a MARKOV model, not a Bayesian network; read it with read_factor_graph"});
     auto net = with_variables<TableNetwork<T>>();
     std::vector<bool> tabled(cardinalities_.size());
-    for (Index factor = 0; factor < scopes_.size(); ++factor) {
+    for (const Index factor : building_order(scopes_, net.variables().size())) {
       const std::span<const Index> family = scopes_[factor];
       if (family.empty() || tabled[family.back()])
         in_.fail_at(tables_at_[factor], {"this table is no variable's only conditional", advice});

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sepset/graph/traversal.hpp"
+#include "sepset/io/building_order.hpp"
 #include "sepset/io/table_writer.hpp"
 #include "sepset/io/xml.hpp"
 
@@ -46,7 +47,7 @@ std::string xdsl_text(const Tables<T>& tables, Losses* losses) {
   const std::vector<std::string> names = variable_identifiers(variables, "XDSL", losses);
   Dag dag{variables.size()};
   bool is_sorted = true;
-  for (Index child = 0; child < dag.size(); ++child) {
+  for (const Index child : building_order(tables.scopes, dag.size())) {
     static_cast<void>(dag.set_parents(child, tables.parents(child)));
     for (const Index parent : tables.parents(child)) is_sorted = is_sorted && parent < child;
   }
