@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <istream>
 #include <memory>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -117,9 +118,10 @@ class CsvReader {
 
   void read_header(const CsvOptions& options) {
     PlainVector<bool> seen(variables_->size() + std::size_t{variables_->coordinate_count()});
+    const std::set<std::string_view> ignored(options.ignored_columns.begin(), options.ignored_columns.end());
     for (const std::string_view name : records_.cells()) {
       const std::size_t cell = columns_.size();
-      if (name.empty() || std::ranges::count(options.ignored_columns, name) > 0) {
+      if (name.empty() || ignored.contains(name)) {
         columns_.push_back({name.empty() && cell > 0 ? Role::unnamed : Role::ignored});
         continue;
       }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -68,10 +69,6 @@ class TableReader {
   }
 
  private:
-  static bool lists(const std::vector<std::string>& names, std::string_view name) {
-    return std::ranges::find(names, name) != names.end();
-  }
-
   [[nodiscard]] Role role_of(const std::string& name) const {
     if (name.empty()) return columns_.empty() ? Role::ignored : Role::unnamed;
     if (name == options_.weight_column) {
@@ -79,10 +76,8 @@ class TableReader {
         records_.fail_at(columns_.size(), {"the weights '", name, "' have two columns"});
       return Role::weights;
     }
-    if (lists(options_.ignored_columns, name)) return Role::ignored;
-    return options_.bins.contains(name)         ? Role::bins
-           : lists(options_.real_columns, name) ? Role::reals
-                                                : Role::labels;
+    if (ignored_.contains(name)) return Role::ignored;
+    return options_.bins.contains(name) ? Role::bins : reals_.contains(name) ? Role::reals : Role::labels;
   }
 
   void read_header() {
@@ -94,8 +89,9 @@ class TableReader {
                           declared == options_.states.end() ? nullptr : &declared->second});
       if (!name.empty()) needed_cells_ = columns_.size();
     }
+    const std::set<std::string_view> names(records_.cells().begin(), records_.cells().end());
     const auto require = [&](const std::string& name) {
-      if (std::ranges::find(columns_, name, &Source::name) != columns_.end()) return;
+      if (names.contains(name)) return;
       detail::NearestName nearest{name};
       for (const Source& column : columns_) nearest.consider(column.name);
       records_.fail_at(0, {"the options name a column '", name, "', which the header lacks", nearest.hint()});
@@ -149,9 +145,7 @@ class TableReader {
   /// 20 values.
   void find_measurements() {
     for (const bool is_beside : {false, true}) {
-      if (is_beside &&
-          std::ranges::count(columns_, Role::reals, &Source::role) == std::ssize(options_.real_columns))
-        break;
+      if (is_beside && std::ranges::count(columns_, Role::reals, &Source::role) == std::ssize(reals_)) break;
       for (Source& column : columns_) {
         const std::vector<double> values = column.values(records_);
         const bool has_fractions =
@@ -164,7 +158,7 @@ class TableReader {
     }
     for (const Source& column : columns_) {
       const auto breaks_count = [](double a, double b) { return !(b > a && b == std::floor(b)); };
-      if (column.role == Role::reals && !lists(options_.real_columns, column.name) &&
+      if (column.role == Role::reals && !reals_.contains(column.name) &&
           std::ranges::adjacent_find(column.numbers, breaks_count) == column.numbers.end())
         records_.fail_at(column.cell,
                          {"column '", column.name,
@@ -202,6 +196,8 @@ class TableReader {
   CsvRecords records_;
 
   const TableOptions& options_;
+  std::set<std::string_view> ignored_{options_.ignored_columns.begin(), options_.ignored_columns.end()};
+  std::set<std::string_view> reals_{options_.real_columns.begin(), options_.real_columns.end()};
   std::vector<Source> columns_;
   std::size_t needed_cells_ = 0;
   std::size_t header_line_ = 0;
