@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -162,8 +163,10 @@ class NetReader {
 
   void read_normals([[maybe_unused]] const typename Builder::Conditional& own) {
     if constexpr (GaussianModel<Network>) {
-      std::vector<Index> inputs(own.family.begin(), own.family.end() - 1);
-      std::erase_if(inputs, [&](Index parent) { return !builder_.net.variables()[parent].is_real(); });
+      std::map<Index, std::size_t> inputs;  // Each continuous parent's place among the weights.
+      for (const Index parent : std::span{own.family}.first(own.family.size() - 1)) {
+        if (builder_.net.variables()[parent].is_real()) inputs.emplace(parent, inputs.size());
+      }
 
       std::vector<LinearGaussian> functions;
       expression_.rewind(in_.offset());
@@ -180,7 +183,7 @@ class NetReader {
   }
 
   /// `normal ( 2 + 1.5 * X - Y, variance )`
-  LinearGaussian read_normal(const std::vector<Index>& inputs) {
+  LinearGaussian read_normal(const std::map<Index, std::size_t>& inputs) {
     Scanner& in = expression_;
     in.expect("normal");
     in.expect("(");
@@ -197,9 +200,9 @@ class NetReader {
         continue;
       }
       const std::size_t at = in.offset();
-      const auto input = std::ranges::find(inputs, read_declared(in));
+      const auto input = inputs.find(read_declared(in));
       if (input == inputs.end()) in.fail_at(at, {"this node is not among the continuous parents"});
-      weights.begin()[input - inputs.begin()] += factor;
+      weights[input->second] += factor;
     }
     const auto variance = in.number<double>("a variance");
     in.expect(")");
