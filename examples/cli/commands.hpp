@@ -32,6 +32,7 @@ struct Arguments {
   std::vector<std::string> forbidden;
   std::vector<std::string> bins;  ///< NAME=COUNT
   std::vector<std::string> real_columns;
+  std::vector<std::string> states;  ///< NAME=A,B,...
   std::string weight_column;
   std::optional<double> operations;
   std::optional<std::size_t> best;

@@ -1,6 +1,7 @@
 // `sepset learn`.
 
 #include <chrono>
+#include <sstream>
 
 #include "outputs.hpp"
 
@@ -77,6 +78,11 @@ sepset::Dataset read_table(const Arguments& arguments) {
   for (const std::string& text : arguments.bins)
     options.bins[text.substr(0, text.rfind('='))] = {
         static_cast<sepset::Index>(std::stoul(text.substr(text.rfind('=') + 1)))};
+  for (const std::string& text : arguments.states) {
+    std::istringstream labels{text.substr(text.find('=') + 1)};
+    for (std::string label; std::getline(labels, label, ',');)
+      options.states[text.substr(0, text.find('='))].push_back(label);
+  }
   return sepset::read_csv(arguments.cases_file, options);
 }
 
@@ -134,6 +140,9 @@ class Learning {
         throw sepset::InvalidArgument("column '" + variable.name() +
                                       "' is real, which only a .sepset or .net file can hold; or use --bins");
     }
+    if (const sepset::Index first = data.first_incomplete_variable(); first != sepset::no_index)
+      std::cerr << "sepset: note: cells such as empty ones and NA count as missing, first in column '"
+                << data.variables()[first].name() << "'\n";
     read_seconds_ = seconds_since(std::exchange(start_, Clock::now()));
     return data;
   }

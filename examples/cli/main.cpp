@@ -165,6 +165,11 @@ void add_learn_options(CLI::App& command, cli::Arguments& arguments) {
             .add_option("--bins", arguments.bins, "Cut a numeric column into intervals of equally many rows")
             ->type_name("NAME=COUNT")
             ->check(is_binning),
+        command.add_option("--states", arguments.states, "Declare a column's states, in order")
+            ->type_name("NAME=A,B,...")
+            ->check([](const std::string& text) {
+              return text.find('=') == std::string::npos ? "write it as NAME=A,B,..." : "";
+            }),
         command.add_flag("--keep-case", arguments.keeps_case,
                          "Labels that differ in letter case are different states"),
         command
@@ -231,9 +236,10 @@ int main(int argc, char** argv) {
       ->type_name("CSV")
       ->required()
       ->check([](const std::string& path) {
-        return check_written_format(path).empty() ||
-                       sepset::detail::same_letters(sepset::io::extension_of(path), ".dsc")
-                   ? "that is a model file's name, and samples are CSV"
+        const std::string extension = CLI::detail::to_lower(sepset::io::extension_of(path));
+        return check_written_format(path).empty() || extension == ".dsc" || extension == ".tsv" ||
+                       extension == ".xlsx"
+                   ? "that is another format's name, and samples are CSV"
                    : "";
       });
   draw->add_option("-o", arguments.output, "A .dot file, or with Graphviz a .svg or .png")

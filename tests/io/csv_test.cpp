@@ -135,6 +135,10 @@ TEST_CASE("An ambiguous table is refused with its place and cause", "[io]") {
   CHECK_REFUSED(table_of("a,mass\nx,\"1,234\"\n", real), FileError, "none for thousands");
   CHECK_REFUSED(table_of("yes,low\nno,low\nyes,high\n"), FileError, "1:1: expected a header of names");
   CHECK_REFUSED(table_of("a,n\nx,1\ny,2\nTotal,3\n\n"), FileError, "4:1: this looks like a row of totals");
+  CHECK_REFUSED(table_of("a;n\nx;1\nSumme;1\n# checked;\n"), FileError, "3:1: this looks like a row of totals");
+  CHECK_REFUSED(table_of("a b\nx y\ny y\ny x\n"), FileError, "1:1: cells are parted by");
+  CHECK_REFUSED(table_of("a\tmass\nx\t779\nx\t1.485\n", real), FileError, "3:2: column 'mass' needs a number");
+  CHECK_REFUSED(table_of("version\n1.1\n1.10\n"), FileError, "both '1.1' and '1.10'");
   CHECK_REFUSED(table_of("a,b\nx,#DIV/0!\n"), FileError, "2:2: column 'b' holds the spreadsheet error");
   CHECK_REFUSED(table_of("a\nkg\n1.5\n2\n3\n4\n5\n6\n7\n8\n"), FileError,
                 "2:1: column 'a' is mostly numbers, but holds 'kg'");

@@ -117,6 +117,8 @@ TEST_CASE("Odd names stay text, or their change is reported", "[io]") {
       "}; }"
       "probability ( M. Work ) { table 0.4, 0.6; } probability ( M. | M. Work ) { (very high) 1; (very low) 1; "
       "}");
+  CHECK(parse_bif("variable A { type discrete[2] { _0_18], [18_65] }; } probability ( A ) { table 0.4, 0.6; }")
+            .row("A")["[18_65]"] == 0.6);
   CHECK(spaced.row("M. Work")["very high"] == 0.6);
   CHECK(
       refusal(
@@ -149,6 +151,9 @@ TEST_CASE("A bad or unsupported file is refused with its place and cause", "[io]
         Containing{"expected </VARIABLE>, but the file ends"});
   CHECK(refusal(Format::xdsl, "<smile><nodes><cpt><parents/><strengths></strengths>\r\n<a b>") ==
         "f:2:5: expected '='");
+  CHECK(refusal(Format::xdsl,
+                "<smile><nodes><cpt id='C'><state/><parents>A B</parents></cpt></nodes><extensions><genie "
+                "app='aGrUM 3'/>") == Containing{"aGrUM wrote this file"});
   CHECK(refusal(Format::fg, "2 1 0 2 0 1 0 3 0") ==
         Containing{"1:15: variable 0 has 3 states here, but 2 above"});
   CHECK(refusal(Format::fg, "1 1 0 2 2 1 1 1 1") == Containing{"given twice"});

@@ -13,9 +13,9 @@ namespace sepset {
 namespace io {
 
 inline constexpr Syntax bif_syntax{
-    .blanks = ",|", .punctuation = "{}()[];", .line_comment = "//", .block_comments = true};
+    .blanks = ",|", .punctuation = "{}();", .line_comment = "//", .block_comments = true};
 inline constexpr Syntax dsc_syntax{
-    .blanks = ",|:=", .punctuation = "{}()[];", .line_comment = "//", .block_comments = true, .escapes = true};
+    .blanks = ",|:=", .punctuation = "{}();", .line_comment = "//", .block_comments = true, .escapes = true};
 
 /// BIF, and Microsoft's DSC, from which it descends. There a row gives its parents' states by number.
 template <std::floating_point T>
@@ -92,11 +92,14 @@ class BifReader {
   }
 
   std::vector<std::string> read_states(const Token& name) {
+    // Elsewhere brackets may be part of a state, such as R's intervals.
+    in_.set_punctuation("[]", true);
     if (const Token kind = in_.name("'discrete'"); !kind.is("discrete")) builder_.refuse_node(name, kind.text);
     in_.expect("[");
     const std::size_t count_at = in_.offset();
     const auto count = in_.number<std::size_t>("the number of states");
     in_.expect("]");
+    in_.set_punctuation("[]", false);
     in_.expect("{");
     std::vector<std::string> labels;
     const std::size_t start = in_.offset();

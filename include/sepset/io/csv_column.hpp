@@ -50,6 +50,17 @@ class CsvColumn {
     return (role != Role::labels || !values(records).empty()) && records.number_in(name);
   }
 
+  /// Whether its name and every label have equally many spaces, or bars, as if those parted columns.
+  [[nodiscard]] bool looks_unsplit() const {
+    return std::ranges::any_of(std::array{' ', '|'}, [&](char mark) {
+      const auto count = std::ranges::count(name, mark);
+      return count > 0 && cells.labels.size() > 2 &&
+             std::ranges::all_of(cells.labels, [&](const std::string& label) {
+               return std::ranges::count(label, mark) == count;
+             });
+    });
+  }
+
   /// Whether its first cell, alone among many, is a word that never comes again.
   [[nodiscard]] bool starts_like_a_name(CsvRecords& records) const {
     if (cells.size() < 10 || cells[0] == unobserved || is_missing_number(cells.labels[0]) ||
@@ -82,7 +93,7 @@ class CsvColumn {
         label.resize(point);
     }
     if (own.empty()) require_no_stray_text(records);
-    if (!keeps_case) unify_case(records);
+    if (!keeps_case) own.empty() ? unify_case(records) : require_one_spelling(own, records);
   }
 
  private:
@@ -132,11 +143,9 @@ class CsvColumn {
     std::size_t count = 0;
     std::size_t stray = dynamic;
     for (std::size_t i = cells.labels.size(); i-- > 0;) {
-      if (records.number_in(cells.labels[i])) {
-        ++count;
-      } else if (!is_missing_number(cells.labels[i])) {
-        stray = i;
-      }
+      const bool is_number = records.number_in(cells.labels[i]).has_value();
+      if (is_number || !CsvRecords::advice_on(cells.labels[i]).empty()) ++count;
+      if (!is_number && !is_missing_number(cells.labels[i])) stray = i;
     }
     if (stray != dynamic && count > 7 && (2 * cells.labels.size() > cells.size() || count > 20) &&
         2 * count > cells.labels.size())
@@ -144,6 +153,24 @@ class CsvColumn {
                       {"column '", name, "' is mostly numbers, but holds '", cells.labels[stray], "'",
                        CsvRecords::advice_on(cells.labels[stray])},
                       first_lines[stray]);
+  }
+
+  /// 1.1 and 1.10 may be one number, or two versions.
+  void require_one_spelling(const std::vector<double>& values, const CsvRecords& records) const {
+    std::unordered_map<double, std::size_t> firsts;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (std::isnan(values[i])) continue;
+      if (const std::size_t first = firsts.try_emplace(values[i], i).first->second;
+          cells.labels[first] != cells.labels[i])
+        refuse_both(first, i, records);
+    }
+  }
+
+  [[noreturn]] void refuse_both(std::size_t first, std::size_t second, const CsvRecords& records) const {
+    records.fail_at(cell,
+                    {"column '", name, "' holds both '", cells.labels[first], "' and '", cells.labels[second],
+                     "'; spell them alike, or keep them apart (keeps_case, --keep-case)"},
+                    first_lines[second]);
   }
 
   /// Words take their commonest spelling, in letter case and a final full stop. Codes such as `AA` and `Aa` may
@@ -156,11 +183,7 @@ class CsvColumn {
       const auto [place, is_new] = commonest.try_emplace(key_of(label), i);
       const std::string& other = cells.labels[place->second];
       if (is_new || other == label) continue;
-      if (!is_word(label) || !is_word(other))
-        records.fail_at(cell,
-                        {"column '", name, "' holds both '", other, "' and '", label,
-                         "'; spell them alike, or keep letter case (keeps_case, --keep-case)"},
-                        first_lines[i]);
+      if (!is_word(label) || !is_word(other)) refuse_both(place->second, i, records);
       if (rows.empty()) rows = counts();
       if (std::pair{rows[i], label} > std::pair{rows[place->second], other}) place->second = i;
     }

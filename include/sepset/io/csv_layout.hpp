@@ -27,6 +27,20 @@ class DecimalMark {
       mark_ = text[at];
   }
 
+  /// A sampled column with both 779 and 1.485, and nothing that shows a decimal mark, may well be of whole
+  /// numbers.
+  void notice_column(std::span<const std::string_view> texts) noexcept {
+    const auto is_grouped = [](std::string_view text) {
+      return text.find('.') != std::string_view::npos && may_mark_thousands(text, text.find('.'));
+    };
+    const auto is_hundreds = [](std::string_view text) {
+      return text.size() == 3 && text.find_first_not_of("0123456789") == std::string_view::npos;
+    };
+    if (mark_ == 0 && usual_ == '.' && std::ranges::any_of(texts, is_grouped) &&
+        std::ranges::any_of(texts, is_hundreds))
+      usual_ = 0;
+  }
+
   [[nodiscard]] std::optional<double> number(std::string_view text) noexcept {
     if (mark_ == '.') return detail::number_in(text);
     const std::size_t at = text.find_first_of(".,");
@@ -152,16 +166,21 @@ class CsvLayout {
   void notice_mark(const Lookup& lookup) {
     CsvSplitter splitter{separator};
     std::vector<bool> is_numeric;
+    std::vector<std::vector<std::string_view>> columns;
     const char* at = table_.data();
     for (std::size_t record = 0; record < sampled_records && at != nullptr && at < &table_.back(); ++record) {
-      if (splitter.split(at, &table_.back()) != CsvSplitter::Outcome::whole) return;
+      if (splitter.split(at, &table_.back()) != CsvSplitter::Outcome::whole) break;
+      columns.resize(is_numeric.size());
       for (std::size_t cell = 0; cell < splitter.cells.size(); ++cell) {
         const std::string_view text = bare(splitter.cells[cell]);
         if (record == 0) is_numeric.push_back(!lookup || lookup(text) == Holds::numbers);
-        if (record > 0 && cell < is_numeric.size() && is_numeric[cell]) mark.notice(text);
+        if (record > 0 && cell < is_numeric.size() && is_numeric[cell])
+          mark.notice(columns[cell].emplace_back(text));
       }
       at = CsvSplitter::past_line(splitter.next);
     }
+    for (std::size_t cell = 0; separator != ',' && cell < columns.size(); ++cell)
+      mark.notice_column(columns[cell]);
   }
 
   std::vector<Line> lines_of(std::string_view sample, const Lookup& lookup) const {

@@ -17,7 +17,8 @@ inline constexpr std::size_t max_record_bytes = std::size_t{1} << 26U;
 
 /// What stands for a missing cell, unless it is a state.
 inline bool is_missing_mark(std::string_view text) noexcept {
-  return text.empty() || text == "NA" || text == "?" || text == "#N/A" || text == "NaN" || text == "nan";
+  return text.empty() || text == "NA" || text == "?" || text == "#N/A" || text == "#NV" || text == "#N/D" ||
+         text == "NaN" || text == "nan";
 }
 /// Among numbers, so do these.
 inline bool is_missing_number(std::string_view text) {
@@ -26,7 +27,8 @@ inline bool is_missing_number(std::string_view text) {
                              [&](const char* mark) { return detail::same_letters(text, mark); });
 }
 inline bool is_total(std::string_view text) {
-  return std::ranges::any_of(std::array{"total", "totals", "total:", "sum", "grand total"},
+  return std::ranges::any_of(std::array{"total", "totals", "total:", "sum", "grand total", "summe", "gesamt",
+                                        "gesamtergebnis", "somme", "suma", "totale", "totaal"},
                              [&](const char* word) { return detail::same_letters(text, word); });
 }
 
@@ -92,6 +94,7 @@ class CsvRecords {
   }
 
   static std::string_view advice_on(std::string_view number) noexcept {
+    if (number.ends_with('%')) return "; write numbers without a unit";
     return number.find_first_of(".,' ") != std::string_view::npos &&
                    number.find_first_not_of("+-0123456789.,' ") == std::string_view::npos
                ? "; a file has one decimal mark, and none for thousands"
@@ -107,7 +110,10 @@ class CsvRecords {
   }
   void require_unused(std::size_t cell) const {
     if (!cells()[cell].empty())
-      fail_at(cell, {"'", cells()[cell], "' is in a column that the header does not name"});
+      fail_at(cell, {"'", cells()[cell], "' is in a column that the header does not name",
+                     cell + 1 == cells().size()
+                         ? "; if rows start with their names, the header must start with an empty cell"
+                         : ""});
   }
 
   /// The column counts cells, from one.
@@ -144,7 +150,8 @@ class CsvRecords {
       }
       if (outcome == Outcome::open_quote) fail_at(cells().size(), {"this quotation mark is never closed"});
       if (outcome != Outcome::whole && !is_title)
-        fail_at(cells().size(), {"text follows the closing quotation mark"});
+        fail_at(cells().size(),
+                {"text follows the closing quotation mark; cells are parted by commas, semicolons or tabs"});
       position_ += static_cast<std::size_t>(after - first);
       ++next_line_;
       if (splitter_.has_quotes) unquote();

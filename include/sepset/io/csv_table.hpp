@@ -46,20 +46,18 @@ class TableReader {
       if (records_.is_empty()) continue;
       records_.require_cells(needed_cells_);
       if (repeats_header())
-        records_.fail_at(0, {"this line repeats the header; if it is a case, declare the states"});
+        records_.fail_at(0, {"this line repeats the first, so files were joined or the header is missing; if "
+                             "it is a case, declare the states"});
       const std::size_t count = records_.cells().size();
-      totals_line_ = is_total(records_.cells()[0]) && columns_[0].declared == nullptr
-                         ? (totals_line_ == 0 ? records_.line() : dynamic)
-                     : totals_line_ == 0 ? 0
-                                         : dynamic;
       for (std::size_t cell = 0; cell < count; ++cell)
         cell < columns_.size() ? columns_[cell].store(records_, options_.max_states)
                                : records_.require_unused(cell);
+      footer_line_ = !may_be_footer() ? 0 : footer_line_ != 0 ? footer_line_ : records_.line();
     }
-    if (totals_line_ != 0 && totals_line_ != dynamic)
-      records_.fail_at(0,
-                       {"this looks like a row of totals; delete it or, if it is a case, declare the states"},
-                       totals_line_);
+    if (footer_line_ != 0)
+      records_.fail_at(
+          0, {"this looks like a row of totals, or a note; delete it or, if it is a case, declare the states"},
+          footer_line_);
     find_measurements();
     require_header();
     for (Source& column : columns_) {
@@ -109,6 +107,20 @@ class TableReader {
         columns_, [&](const Source& column) { return column.name == std::to_string(column.cell); });
   }
 
+  /// Whether the row just stored starts with a new text that says "total" or "#", or that stands alone below a
+  /// table.
+  [[nodiscard]] bool may_be_footer() const {
+    const Source& first = columns_[0];
+    const std::span<const std::string_view> cells = records_.cells();
+    if (first.role == Role::ignored) return is_total(cells[0]);
+    if (first.declared != nullptr || first.first_lines.empty() || first.first_lines.back() != records_.line())
+      return false;
+    const bool is_alone = cells.size() > 1 && first.cells.size() > 10 &&
+                          std::ranges::all_of(cells.subspan(1), &std::string_view::empty);
+    return is_total(cells[0]) || cells[0].starts_with("# ") ||
+           (is_alone && cells[0].find(' ') != std::string_view::npos);
+  }
+
   /// As in files that were joined.
   [[nodiscard]] bool repeats_header() const {
     for (std::size_t cell = 0; cell < needed_cells_; ++cell) {
@@ -131,6 +143,11 @@ class TableReader {
         names_line = column.first_lines[0];
       }
     }
+    if (columns_.size() == 1 && judged == 1 && columns_[0].looks_unsplit())
+      records_.fail_at(0,
+                       {"cells are parted by commas, semicolons or tabs, and this line has none; if it is one "
+                        "column, declare the states"},
+                       header_line_);
     if (judged > 0 && names == judged)
       records_.fail_at(0,
                        {"this line looks like a header too; delete the title or the units or, if it is a case, "
@@ -201,8 +218,7 @@ class TableReader {
   std::vector<Source> columns_;
   std::size_t needed_cells_ = 0;
   std::size_t header_line_ = 0;
-  std::size_t totals_line_ =
-      0;  // Of a last row that alone starts with such a word; `dynamic` once another follows.
+  std::size_t footer_line_ = 0;  // Where the latest rows began to look like no cases.
 };
 
 }  // namespace io

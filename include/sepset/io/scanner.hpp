@@ -79,6 +79,12 @@ class Scanner {
   }
   [[nodiscard]] bool peek_is_end() { return offset() == text_.size(); }
 
+  /// From here on these marks are tokens of their own, or else letters.
+  void set_punctuation(std::string_view marks, bool is_punctuation) noexcept {
+    for (const char c : marks)
+      kinds_[static_cast<unsigned char>(c)] = is_punctuation ? Kind::punctuation : Kind::word;
+  }
+
   /// Goes on with this part of the text, as if that ended there.
   void restrict_to(std::string_view part) noexcept {
     position_ = static_cast<std::size_t>(part.data() - text_.data());
@@ -205,7 +211,9 @@ class Scanner {
   }
 
   [[noreturn]] void unexpected(const Token& token, std::string_view what) const {
-    if (token.is_end()) fail_at(token.offset, {"expected ", what, ", but the file ends"});
+    if (token.is_end())
+      fail_at(token.offset, {"expected ", what,
+                             text_.size() < whole_.size() ? ", but its element ends" : ", but the file ends"});
     fail_at(token.offset, {"expected ", what, ", found '", token.text.substr(0, 60), "'"});
   }
 

@@ -24,7 +24,7 @@ class XdslReader {
         xml_.in.fail_at(section.offset,
                         {"this is a dynamic network, which is not supported; save it unrolled"});
       has_nodes = has_nodes || section.is("nodes");
-      if (!section.is("nodes")) xml_.skip();
+      if (!section.is("nodes")) section.is("extensions") ? check_origin() : xml_.skip();
       for (XmlReader::Element element; section.is("nodes") && xml_.child(element);) read_node(element);
     }
     if (!has_nodes) xml_.in.fail_at(root.offset, {"expected <nodes> in this element"});
@@ -43,6 +43,17 @@ class XdslReader {
     std::vector<XmlReader::Text> outcomes{};
     std::vector<Index> strengths{};
   };
+
+  /// aGrUM writes the first parent fastest, unlike GeNIe. Were that mended, a guess either way would go wrong.
+  void check_origin() {
+    for (XmlReader::Element element; xml_.child(element); xml_.skip()) {
+      const XmlReader::Text app = xml_.attribute(element, "app");
+      if (app.text.starts_with("aGrUM") &&
+          std::ranges::any_of(nodes_, [](const Node& node) { return node.parents.size() > 1; }))
+        xml_.in.fail_at(app.offset, {"aGrUM wrote this file, and lays out XDSL tables unlike GeNIe; have it "
+                                     "save .bif, .bifxml or .net"});
+    }
+  }
 
   void read_node(const XmlReader::Element& element) {
     const XmlReader::Text name = xml_.attribute(element, "id");
