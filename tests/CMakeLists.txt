@@ -43,8 +43,10 @@ foreach(model ${PROJECT_SOURCE_DIR}/examples/asia.bif ${CMAKE_CURRENT_SOURCE_DIR
   add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.hpp DEPENDS sepset_cli ${model}
     COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/generated
     COMMAND sepset_cli convert ${model} ${PROJECT_BINARY_DIR}/generated/${name}.hpp)
-  target_sources(unit_tests PRIVATE ${PROJECT_BINARY_DIR}/generated/${name}.hpp)
+  list(APPEND generated ${PROJECT_BINARY_DIR}/generated/${name}.hpp)
 endforeach()
+add_custom_target(generated_headers DEPENDS ${generated})
+add_dependencies(unit_tests generated_headers)
 target_include_directories(unit_tests PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 foreach(tag core kernel graph plan factor model enumeration promises range batch sampling static messages approximate queries learn gaussian sequences latent io cli)

@@ -238,6 +238,7 @@ TEST_CASE("Singular and improper models are refused by name", "[gaussian]") {
     GaussianField ring;
     RandomStream random{4};
     std::vector<RealVariable<1>> nodes;
+    nodes.reserve(200);
     for (int i = 0; i < 200; ++i) nodes.push_back(ring.add_variable<double>(sepset::detail::text({"n", i})));
     for (std::size_t i = 0; i < 400; ++i) {
       const Scope ends{nodes[i % 200], nodes[(i + 1 + i / 200 * 6) % 200]};
@@ -353,7 +354,7 @@ TEST_CASE("Mean field does not take creeping for convergence", "[gaussian]") {
 TEST_CASE("Mean field is exact on one long, partly observed vector", "[gaussian]") {
   GaussianNetwork net;
   const auto v = net.add_variable<Eigen::VectorXd>("v", 120);
-  std::vector<double> variance(120 * 120, 1);
+  std::vector<double> variance(std::size_t{120} * 120, 1);
   for (std::size_t i = 0; i < 120; ++i) variance[i * 121] = 2;
   net.set_cpd(v, {.variance = variance});
   std::vector<double> value(120, NAN);

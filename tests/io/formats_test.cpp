@@ -69,7 +69,7 @@ TEST_CASE("Every format keeps every bit", "[io]") {
     RandomStream random{seed};
     const auto net = testing::random_model<BayesianNetwork<>>({}, random);
     Losses losses;
-    for (const std::string name : {"a.xml", "a.net", "a.uai", "a.xdsl", "a.FG", "a.bif.gz"}) {
+    for (const std::string_view name : {"a.xml", "a.net", "a.uai", "a.xdsl", "a.FG", "a.bif.gz"}) {
       write_model(folder.path() / name, net, &losses);
       const auto graph = read_factor_graph(folder.path() / name);
       REQUIRE(graph.factor_count() == net.variables().size());
