@@ -277,7 +277,7 @@ TEST_CASE("a table's states are inferred, declared or binned", "[learn]") {
                                    {.weight_column = "n", .bins = {{"a", {2}}}});
   CHECK(printed(counted.variables()[0]) == "a {<=1, >1}");
   CHECK_REFUSED(read_csv(folder.write("twice.csv", "a,b\nx,y\na,b\n")), FileError,
-                "twice.csv:3:1: this line repeats the header");
+                "twice.csv:3:1: this line repeats the first");
   std::vector<int> numbers(300);
   std::iota(numbers.begin(), numbers.end(), 0);
   CHECK_REFUSED(DatasetBuilder{}.add_labels("id", numbers), InvalidArgument,
