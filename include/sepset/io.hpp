@@ -4,6 +4,7 @@
 
 #include "sepset/io/bif_reader.hpp"
 #include "sepset/io/bif_writer.hpp"
+#include "sepset/io/building_order.hpp"
 #include "sepset/io/cpp_writer.hpp"
 #include "sepset/io/csv.hpp"
 #include "sepset/io/csv_column.hpp"
