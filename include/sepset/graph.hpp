@@ -6,6 +6,7 @@
 #include "sepset/graph/chain_graph.hpp"
 #include "sepset/graph/cliques.hpp"
 #include "sepset/graph/dag.hpp"
+#include "sepset/graph/disjoint_sets.hpp"
 #include "sepset/graph/equivalence.hpp"
 #include "sepset/graph/pdag.hpp"
 #include "sepset/graph/separation.hpp"

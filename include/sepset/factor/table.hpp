@@ -91,11 +91,11 @@ requires((Extents > 0) && ...) class Table {
   }
 
   /// The same factor with its values in the other form.
-  [[nodiscard]] constexpr Table as(Entries entries) const {
-    Table converted = *this;
-    for (T& value : converted.values_) value = convert_entry(value, entries_, entries);
-    converted.entries_ = entries;
-    return converted;
+  [[nodiscard]] constexpr Table as(Entries entries) const& { return Table{*this}.as(entries); }
+  [[nodiscard]] constexpr Table as(Entries entries) && {
+    for (T& value : values_) value = convert_entry(value, entries_, entries);
+    entries_ = entries;
+    return std::move(*this);
   }
 
   friend constexpr bool operator==(const Table& a, const Table& b) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <vector>
@@ -61,6 +62,8 @@ class Dag {
   [[nodiscard]] constexpr Index set_parents(Index child, std::span<const Index> parents) {
     detail::require_vertices({child}, size());
     detail::require_vertices(parents, size());
+    if (std::equal(parents.begin(), parents.end(), parents_[child].begin(), parents_[child].end()))
+      return no_index;
     for (const Index parent : parents) {
       if (!has_arc(parent, child) && reaches(child, parent)) return parent;
     }

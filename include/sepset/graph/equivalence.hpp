@@ -86,20 +86,26 @@ inline void apply_meek_rules(Pdag& graph) {
   }
 }
 
-/// The class of a DAG: an arc where all equivalent DAGs agree, and else an edge.
+/// The class of a DAG: an arc where all equivalent DAGs agree, and else an edge (Chickering).
 template <std::same_as<Dag> G>
 [[nodiscard]] Pdag cpdag(const G& dag) {
   const Pdag arcs{dag};
   Pdag pattern{dag.size()};
-  for (Index child = 0; child < dag.size(); ++child) {
+  PlainVector<Index> ranks(dag.size());
+  Index rank = 0;
+  for (const Index child : topological_order(dag)) {
+    ranks[child] = rank++;
     const std::span<const Index> parents = dag.parents(child);
-    for (const Index parent : parents) {
-      const auto is_apart = [&](Index other) { return other != parent && !arcs.is_adjacent(parent, other); };
-      std::any_of(parents.begin(), parents.end(), is_apart) ? pattern.set_arc(parent, child)
-                                                            : pattern.set_edge(parent, child);
-    }
+    if (parents.empty()) continue;
+    const Index last = *std::ranges::max_element(parents, {}, [&](Index parent) { return ranks[parent]; });
+    const bool are_all_compelled =
+        std::ranges::any_of(pattern.parents(last), [&](Index above) { return !arcs.has_arc(above, child); }) ||
+        std::ranges::any_of(parents,
+                            [&](Index parent) { return parent != last && !arcs.has_arc(parent, last); });
+    for (const Index parent : parents)
+      are_all_compelled || pattern.has_arc(parent, last) ? pattern.set_arc(parent, child)
+                                                         : pattern.set_edge(parent, child);
   }
-  apply_meek_rules(pattern);
   return pattern;
 }
 

@@ -32,11 +32,15 @@ class ChainGraphModel : public detail::VariableOwner<ChainGraphModel<T>> {
       if (component_of_[member] != no_index)
         detail::fail<InvalidModel>({"variable '", variables[member].name(), "' is in a component already"});
     }
+    std::vector<Index> sorted = inside;
+    std::ranges::sort(sorted);
+    const auto is_member = [&](const Variable<>& variable) {
+      return std::ranges::binary_search(sorted, variable.index());
+    };
     Scope parents;
     for (const TableFactor<T>& factor : factors) {
       const std::vector<Index> scope = factor.scope().indices_in(variables);
-      if (std::ranges::none_of(factor.scope(),
-                               [&](const Variable<>& variable) { return members.contains(variable); }))
+      if (std::ranges::none_of(factor.scope(), is_member))
         detail::fail<InvalidModel>(
             {"the factor over (", variables.name_list(scope), ") holds no variable of its component"});
       const bool energies = factor.table().entries() == Entries::energies;
@@ -47,7 +51,7 @@ class ChainGraphModel : public detail::VariableOwner<ChainGraphModel<T>> {
         detail::fail<InvalidModel>(
             {"the factor over (", variables.name_list(scope), ") holds an entry that is no valid potential"});
       for (const Variable<>& variable : factor.scope()) {
-        if (!members.contains(variable) && !parents.contains(variable)) parents.push_back(variable);
+        if (!is_member(variable) && !parents.contains(variable)) parents.push_back(variable);
       }
     }
     factors.push_back(normaliser(members, parents, factors));

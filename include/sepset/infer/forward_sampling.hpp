@@ -62,12 +62,14 @@ class ForwardSampler {
 
  private:
   static constexpr std::size_t block = 512;
+  static constexpr std::size_t run = 64;
   static constexpr std::size_t largest_table = 1U << 16U;
 
   /// For each row, its cumulative sums but the last, out of 2^63. A state of probability zero gets no width.
   static PlainVector<std::uint64_t> thresholds_of(const Table<double>& table) {
     const std::size_t states = table.extents().back();
     PlainVector<std::uint64_t> thresholds;
+    thresholds.reserve(table.size() - table.size() / states);
     for (std::size_t first = 0; first < table.size(); first += states) {
       const std::span<const double> row = table.values().subspan(first, states);
       double total = 0;
@@ -99,7 +101,8 @@ class ForwardSampler {
   }
 
   void draw(Index variable, Dataset& cases, std::size_t begin, std::size_t count, RandomStream stream) const {
-    std::array<std::size_t, block> rows{};
+    std::array<std::size_t, block> rows;
+    std::fill_n(rows.begin(), count, 0);
     for (const Index parent : parents_[variable]) {
       const std::size_t states = variables_->cardinalities()[parent];
       cases.column(parent).visit([&](auto cells) {
@@ -124,8 +127,10 @@ class ForwardSampler {
   SEPSET_NOINLINE static void choose(const std::uint64_t* thresholds, std::size_t cuts, const std::size_t* rows,
                                      RandomStream stream, std::span<Cell> out) {
     if constexpr (Cuts != dynamic) cuts = Cuts;
-    std::array<std::uint64_t, block> draws;  // In a loop of their own, which vectorises.
-    for (std::uint64_t& draw : draws) draw = stream() >> 1U;
+    std::array<std::uint64_t, block> draws;  // In loops of a fixed length, which vectorise.
+    for (std::size_t first = 0; first < out.size(); first += run) {
+      for (std::size_t i = 0; i < run; ++i) draws[first + i] = stream() >> 1U;
+    }
     for (std::size_t i = 0; i < out.size(); ++i) {
       const std::uint64_t draw = draws[i];
       const std::uint64_t* const row = thresholds + rows[i] * cuts;

@@ -108,12 +108,14 @@ class TrwsRun {
         const Sides sides = sides_of<Forward>(variable, links[slot]);
         double* const told = &told_[puller_.place(variable, slot, links[slot])];
         if (sides.before) {
-          puller_.pull(variable, links[slot], told_.data(), reply);
+          puller_.pull(variable, links[slot], told_.data(), reply, [&](std::size_t i, auto energies) {
+            P::store(told + i, Eigen::internal::pnegate(energies));
+            P::store(total + i, P::plus(P::load(total + i), energies));
+          });
+        } else {
           P::map(
-              told, width, [](auto energy) { return Eigen::internal::pnegate(energy); }, reply);
+              total, width, [](auto sum, auto own) { return P::minus(sum, own); }, total, told);
         }
-        P::map(
-            total, width, [](auto sum, auto own) { return P::minus(sum, own); }, total, told);
         before += sides.before ? 1 : 0;
         after += sides.after ? 1 : 0;
       }

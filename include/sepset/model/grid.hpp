@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "sepset/model/undirected_model.hpp"
 
@@ -28,14 +29,15 @@ class Grid {
  public:
   /// Adds the variables. Throws `InvalidModel`, and adds none, if a name is taken.
   template <GrowingModel Model>
-  Grid(Model& model, const GridShape& shape)
-      : rows_(shape.rows), columns_(shape.columns), first_(model.variables().size()) {
+  Grid(Model& model, const GridShape& shape) : rows_(shape.rows), columns_(shape.columns) {
     std::string prefix;
     model.add_variables(std::size_t{rows_} * columns_, shape.states, [&](std::size_t cell) {
       if (cell % columns_ == 0) prefix = detail::text({shape.name, "_", cell / columns_, "_"});
       return prefix + std::to_string(cell % columns_);
     });
-    variables_ = model.shared_variables();
+    // Holding the registry instead would make the model copy it for each further grid.
+    const auto end = model.variables().end();
+    cells_ = std::make_shared<const std::vector<Variable<>>>(end - std::ptrdiff_t{rows_} * columns_, end);
   }
 
   [[nodiscard]] Index rows() const noexcept { return rows_; }
@@ -47,7 +49,7 @@ class Grid {
       detail::fail<InvalidArgument>(
           {"a grid of ", rows_, " x ", columns_, " has no cell at row ", row, ", column ", column});
     }
-    return (*variables_)[first_ + row * columns_ + column];
+    return (*cells_)[row * columns_ + column];
   }
 
   /// Joins each cell to its left and upper neighbours, in factors that all share one function.
@@ -76,8 +78,7 @@ class Grid {
  private:
   Index rows_;
   Index columns_;
-  Index first_;
-  std::shared_ptr<const Registry> variables_;
+  std::shared_ptr<const std::vector<Variable<>>> cells_;
 };
 
 }  // namespace sepset

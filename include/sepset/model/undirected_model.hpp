@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <ostream>
 #include <span>
@@ -85,9 +86,8 @@ class UndirectedModel : public VariableOwner<UndirectedModel<Factors...>>,
 
   template <std::same_as<SharedFunction> Shared>
   Index add_factor(const Scope& scope, const Shared& shared) {
-    const auto found = std::lower_bound(shared_.begin(), shared_.end(), shared.id(),
-                                        [](const SharedFunction& other, Index id) { return other.id() < id; });
-    if (found == shared_.end() || !(*found == shared))
+    const SharedFunction* const found = find_shared(shared.id());
+    if (found == nullptr || !(*found == shared))
       fail<InvalidArgument>({"the shared function is from another model"});
     const std::vector<Index> indices = scope.indices_in(this->variables());
     store_.visit(shared.id(), [&](const auto& function) { check(function, indices); });
@@ -98,8 +98,7 @@ class UndirectedModel : public VariableOwner<UndirectedModel<Factors...>>,
   template <Factor F>
   requires Store::template accepts<F> void set_factor(Index factor, F function) {
     check(function, scopes_[checked(factor)]);
-    const auto is_its = [&](const SharedFunction& shared) { return shared.id() == functions_[factor]; };
-    if (std::any_of(shared_.begin(), shared_.end(), is_its)) functions_[factor] = store_.add();
+    if (find_shared(functions_[factor]) != nullptr) functions_[factor] = store_.add();
     store_.set(functions_[factor], typename Store::template Stored<F>(std::move(function)));
   }
 
@@ -176,6 +175,12 @@ class UndirectedModel : public VariableOwner<UndirectedModel<Factors...>>,
   friend VariableOwner<UndirectedModel>;
 
   void variable_added() { last_links_.push_back(no_index); }
+
+  [[nodiscard]] const SharedFunction* find_shared(Index id) const noexcept {
+    const auto found = std::partition_point(shared_.begin(), shared_.end(),
+                                            [id](const SharedFunction& other) { return other.id() < id; });
+    return found != shared_.end() && found->id() == id ? &*found : nullptr;
+  }
 
   [[nodiscard]] Index checked(Index factor) const {
     if (factor >= factor_count())

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "sepset/graph/disjoint_sets.hpp"
 #include "sepset/graph/traversal.hpp"
 #include "sepset/plan/bucket_tree.hpp"
 #include "sepset/plan/reduction.hpp"
@@ -19,17 +20,13 @@ template <typename OrderOf>
 BucketTree order_deferring(const Reduction& problem, const VertexFlags& deferred, const OrderOf& order_of) {
   const Structure& whole = problem.structure;
   const Index count = whole.variable_count();
-  PlainVector<Index> leaders(count);
-  for (Index variable = 0; variable < count; ++variable) leaders[variable] = variable;
-  const auto leader_of = [&](Index variable) {
-    while (leaders[variable] != variable) variable = leaders[variable] = leaders[leaders[variable]];
-    return variable;
-  };
+  sepset::detail::DisjointSets regions{count};
   const auto region_of = [&](Index factor) {
     Index region = no_index;
     for (const Index variable : whole.scopes[factor]) {
-      if (deferred[variable] == 0)
-        region = region == no_index ? leader_of(variable) : leaders[leader_of(variable)] = region;
+      if (deferred[variable] != 0) continue;
+      if (region == no_index) region = regions.leader(variable);
+      regions.join(region, variable);
     }
     return region;
   };

@@ -33,7 +33,13 @@ class OrderSearch {
       : options_(options),
         request_(request),
         structure_(request.problem.structure),
-        pass_steps_(60 * static_cast<double>(structure_.scopes.item_count())) {}
+        pass_steps_(60 * static_cast<double>(structure_.scopes.item_count())) {
+    for (Index factor = 0; factor < structure_.scopes.size(); ++factor) {
+      double entries = 1;
+      for (const Index variable : structure_.scopes[factor]) entries *= structure_.cardinalities[variable];
+      table_entries_ += entries;
+    }
+  }
 
   SEPSET_NOINLINE BucketTree run() && {
     if (!request_.general_order.empty()) inherit();
@@ -61,7 +67,9 @@ class OrderSearch {
   }
 
   [[nodiscard]] bool can_afford(double steps) const noexcept {
-    return spent_ + steps <= budget(best_->total_entries(), request_.is_general);
+    // Every order reads the model's own tables, so only the rest can be saved.
+    const double avoidable = std::max(0.0, best_->total_entries() - std::min(table_entries_, beyond_reach));
+    return spent_ + steps <= budget(avoidable, request_.is_general);
   }
 
   [[nodiscard]] bool has_equal_cardinalities() const noexcept {
@@ -106,6 +114,7 @@ class OrderSearch {
   const OrderRequest& request_;
   const Structure& structure_;
   double pass_steps_;
+  double table_entries_ = 0;
   double spent_ = 0;
   std::optional<BucketTree> best_;
 };

@@ -96,15 +96,23 @@ class Consistency {
                       std::size_t failures, std::size_t budget) {
     PlainVector<Decision> decisions;
     Index culprit = no_index;
+    std::size_t leap = 1;
     for (std::size_t position = 0; position < order.size();) {
+      if (leap > 1 && culprit == no_index) {
+        const std::size_t end = std::min(position + leap, order.size());
+        const bool holds = decide_together(order.first(end), position, states, random, decisions);
+        position = holds ? end : position;
+        leap = holds ? 2 * leap : leap / 2;
+        continue;
+      }
+      // A long chain would be revised whole for each of its variables.
+      leap = field_.has_long_chains ? 2 : 1;
       const Index variable = culprit != no_index ? std::exchange(culprit, no_index) : order[position++];
-      const State state = states[variable] = choose(variable, states[variable], random);
+      states[variable] = choose(variable, states[variable], random);
       if (counts_[variable] == 1) continue;
       if (!is_patient_ && revisions_ >= budget) return Feasibility::unknown;
       decisions.push_back({trail_.size(), position, variable});
-      for (State other = 0; other < field_.states(variable); ++other) {
-        if (other != state && is_live(variable, other)) remove(variable, other);
-      }
+      keep_only(variable, states[variable]);
       while (!propagate()) {
         if (decisions.empty()) return Feasibility::impossible;
         ++conflicts_[variable];
@@ -122,6 +130,29 @@ class Consistency {
     }
     for (const Index variable : order) states[variable] = choose(variable, states[variable], random);
     return Feasibility::feasible;
+  }
+
+  /// Decides the variables from `position` on with one propagation, or none of them.
+  bool decide_together(std::span<const Index> order, std::size_t position, std::span<State> states,
+                       RandomStream& random, PlainVector<Decision>& decisions) {
+    const std::size_t trail_size = trail_.size();
+    const std::size_t decided = decisions.size();
+    while (position < order.size()) {
+      const Index variable = order[position++];
+      if (counts_[variable] == 1) continue;
+      decisions.push_back({trail_.size(), position, variable});
+      keep_only(variable, states[variable] = choose(variable, states[variable], random));
+    }
+    if (propagate()) return true;
+    undo(trail_size);
+    decisions.resize(decided);
+    return false;
+  }
+
+  void keep_only(Index variable, State state) {
+    for (State other = 0; other < field_.states(variable); ++other) {
+      if (other != state && is_live(variable, other)) remove(variable, other);
+    }
   }
 
   void enqueue(Index node) {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "sepset/infer/approximate/block_beliefs.hpp"
+#include "sepset/infer/approximate/node_orders.hpp"
 #include "sepset/infer/approximate/pair_message.hpp"
 #include "sepset/infer/approximate/sites.hpp"
 
@@ -35,6 +36,7 @@ class CoordinateAscent {
         has_outer_zeros_ = has_outer_zeros_ || field_.is_hard(link);
       }
     }
+    interleave(field_, sites_);
     set_penalty(hard_penalty);
   }
 

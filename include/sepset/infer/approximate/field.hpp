@@ -57,6 +57,7 @@ struct WideFunction {
   bool is_binary = false;
   bool has_zeros = true;
   bool is_mild = true;
+  bool is_long = false;  ///< A chain that takes longer to evaluate than a few of its steps do.
   std::shared_ptr<const Chain> chain;
   PlainVector<double> move_energies;
   ErasedFactor erased;
@@ -89,6 +90,7 @@ struct Field {
   bool is_binary = true;     ///< Then every width is two; else each is a multiple of four.
   bool is_directed = false;
   bool has_zeros = false;  ///< In a function over several variables.
+  bool has_long_chains = false;
   bool is_mild = true;
   double constant = 0;
   double highest_energy = 0;  ///< At least the highest finite one of a table or chain over several variables.

@@ -22,13 +22,15 @@ inline double shift_to_zero(std::span<double> energies) noexcept {
 template <typename Function>
 void note_range(Field& field, Function& function, std::span<const double> energies) noexcept {
   const double limit = -std::log(least_weight);
-  function.has_zeros = false;
+  bool has_zeros = false;
+  double highest = 0;
   for (const double energy : energies) {
-    function.has_zeros = function.has_zeros || energy == forbidden;
-    if (energy == forbidden) continue;
-    function.is_mild = function.is_mild && energy <= limit;
-    field.highest_energy = std::max(field.highest_energy, energy);
+    has_zeros = has_zeros || energy == forbidden;
+    if (energy > highest && energy < forbidden) highest = energy;
   }
+  function.has_zeros = has_zeros;
+  function.is_mild = highest <= limit;
+  field.highest_energy = std::max(field.highest_energy, highest);
   field.has_zeros = field.has_zeros || function.has_zeros;
   field.is_mild = field.is_mild && function.is_mild;
 }
@@ -41,18 +43,29 @@ inline void push_energy(Field& field, double energy) {
 /// `table` has `rows` x `columns` entries. Both views are stored, padded.
 SEPSET_NOINLINE inline double store_pair(Field& field, std::span<double> table, Index rows, Index columns) {
   const double shift = shift_to_zero(table);
-  for (const bool transposed : {false, true}) {
-    const Index states = transposed ? columns : rows;
-    const Index others = transposed ? rows : columns;
-    const Index width = field.padded(others);
-    PairFunction pair{field.energies.size(), width, states, width};
-    note_range(field, pair, table);
-    for (std::size_t x = 0; x < (field.is_binary ? 2 : states); ++x) {
-      for (std::size_t y = 0; y < width; ++y)
-        push_energy(field, x >= states || y >= others ? forbidden
-                                                      : table[transposed ? y * columns + x : x * columns + y]);
-    }
+  PairFunction pair;
+  note_range(field, pair, table);
+  const auto add_view = [&](Index states, Index others) {
+    pair.first = field.energies.size();
+    pair.stride = pair.width = field.padded(others);
+    pair.states = states;
+    field.energies.resize(pair.first + std::size_t{field.is_binary ? 2 : states} * pair.width, forbidden);
+    field.weights.resize(field.energies.size());
     field.pair_functions.push_back(pair);
+    return pair;
+  };
+  const PairFunction by_row = add_view(rows, columns);
+  const PairFunction by_column = add_view(columns, rows);
+  constexpr std::size_t strip = 32;  // Of columns, so that the transposed rows stay in cache.
+  for (std::size_t first = 0; first < columns; first += strip) {
+    for (std::size_t x = 0; x < rows; ++x) {
+      for (std::size_t y = first; y < std::min<std::size_t>(first + strip, columns); ++y) {
+        const std::size_t plain = by_row.first + x * by_row.width + y;
+        const std::size_t transposed = by_column.first + y * by_column.width + x;
+        field.energies[plain] = field.energies[transposed] = table[x * columns + y];
+        field.weights[plain] = field.weights[transposed] = std::exp(-table[x * columns + y]);
+      }
+    }
   }
   return shift;
 }
@@ -120,6 +133,9 @@ SEPSET_NOINLINE inline void store_chain(Field& field, WideFunction& wide, std::s
     highest -= std::log(least);
   }
   field.highest_energy = std::max(field.highest_energy, highest);
+  const std::size_t length = wide.extents.size();
+  wide.is_long = length * length > 16 * chain->moves().size();
+  field.has_long_chains = field.has_long_chains || wide.is_long;
   wide.chain = std::move(chain);
 }
 

@@ -53,6 +53,7 @@ class MarkovChain {
 
  private:
   SEPSET_NOINLINE void resample(std::span<const Index> variables, Sites<Width>& sites, RandomStream random) {
+    sites.forget();
     State* const states = states_.data();
     const double* const unary = setting_.unary_weights.data();
     for (const Index variable : variables)

@@ -20,6 +20,9 @@ class Messenger {
   static constexpr bool in_energies = EnergySemiring<S>;
 
  public:
+  /// Hard constraints on a cycle can double an energy in each sweep.
+  static constexpr double highest_energy = 1e100;
+
   /// Watches an update: `sent(link, change)`, and for the Bethe sum the scales that were divided out.
   struct Unwatched {
     static constexpr bool wants_changes = false;
@@ -75,8 +78,6 @@ class Messenger {
   }
 
  private:
-  /// Hard constraints on a cycle can double an energy in each sweep.
-  static constexpr double highest_energy = 1e100;
   /// Past this an energy's change no longer shows in a probability.
   static constexpr double visible_energy = 50;
 

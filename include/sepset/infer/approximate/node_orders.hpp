@@ -89,6 +89,35 @@ inline bool order_by_scopes(const Field& field, PlainVector<Index>& order) {
   return groups;
 }
 
+/// Reorders variables that are updated in turn so that no result changes, but consecutive ones share no factor
+/// where that can be. A processor then overlaps their updates. It looks only so far ahead as a cache holds.
+inline void interleave(const Field& field, std::span<Index> variables) {
+  const std::size_t window = std::max<std::size_t>(8192 / field.largest_width, 1);
+  PlainVector<Index> free_from(field.node_count());  // The first round after a node's last use.
+  PlainVector<Index> rounds;
+  for (Index first_round = 0; !variables.empty(); variables = variables.subspan(rounds.size())) {
+    const PlainVector<Index> part{variables.first(std::min(window, variables.size()))};
+    Index round_count = 0;
+    rounds.clear();
+    for (const Index variable : part) {
+      Index round = first_round;
+      for (const Link& link : field.links_of(variable)) round = std::max(round, free_from[link.other]);
+      for (const Link& link : field.links_of(variable)) {
+        if (!field.is_variable(link.other)) free_from[link.other] = round + 1;
+      }
+      free_from[variable] = round + 1;
+      rounds.push_back(round - first_round);
+      round_count = std::max(round_count, rounds.back() + 1);
+    }
+    const IndexLists groups = group_by_key(rounds, round_count);
+    Index* next = variables.data();
+    for (Index round = 0; round < round_count; ++round) {
+      for (const Index position : groups[round]) *next++ = part[position];
+    }
+    first_round += round_count;
+  }
+}
+
 /// Greedy colour classes of items 0, 1, ... `for_each_neighbour(item, visit)` names those that must differ.
 template <typename Neighbours>
 [[nodiscard]] IndexLists colour_classes(Index count, const Neighbours& for_each_neighbour) {

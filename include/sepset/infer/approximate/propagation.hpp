@@ -110,10 +110,26 @@ class Propagation {
     PlainVector<Index> outwards;
     order_outwards(problem_, false, outwards);
     graph_.set_damping(0);
+    ChainCursors<MinSum> cursors{field_};
     for (const Index variable : outwards) {
       if (!field_.is_variable(variable)) continue;
       for (const Link& link : field_.links_of(variable)) {
-        if (!field_.is_variable(link.other)) graph_.update(link.other);
+        if (field_.is_variable(link.other)) continue;
+        const WideFunction& function = field_.function_of(link.other);
+        if (!function.is_long) {
+          graph_.update(link.other);
+          continue;
+        }
+        const double* const inbox = &messages_[field_.nodes[link.other].inbox];
+        const auto told = [&](Index position, State state) {
+          return inbox[function.offsets[position] + state];
+        };
+        double* const message = &messages_[field_.links_of(link.other)[link.detail].outbox];
+        cursors.write_message(link, told, message);
+        // As finite as any message, so that the unary energies still rule states out.
+        for (double& energy : std::span{message, field_.states(variable)})
+          energy = std::min(energy, Messenger<S, Width>::highest_energy);
+        shift_to_zero({message, field_.states(variable)});
       }
       states[variable] = least_state(graph_.messenger().belief(variable), field_.states(variable));
       double* const unary = &unary_[field_.first_state(variable)];

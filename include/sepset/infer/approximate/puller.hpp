@@ -29,15 +29,28 @@ class Puller {
 
   /// The reply of a variable's factor, given what the others told it.
   SEPSET_INLINE void pull(Index variable, const Link& link, const double* told, double* reply) {
+    pull(variable, link, told, reply, [reply](std::size_t i, auto energies) { P::store(reply + i, energies); });
+  }
+
+  /// Hands it to `take(first state, pack)` instead, and may use `spare`.
+  template <typename Take>
+  SEPSET_INLINE void pull(Index variable, const Link& link, const double* told, double* spare,
+                          const Take& take) {
+    const std::size_t width = P::padded(field_.width(variable));
+    const auto hand_over = [&](const double* source, const auto& reply_of) {
+      for (std::size_t i = 0; i < width; i += P::width)
+        take(i, P::min(reply_of(P::load(source + i)), P::broadcast(ceiling)));
+    };
     if (field_.is_variable(link.other)) {
-      pair_message<S, Width>(field_, field_.pair_functions[link.detail ^ 1U], told + link.outbox, reply,
-                             scratch_.data());
+      const PairFunction& pair = field_.pair_functions[link.detail ^ 1U];
+      const double* const in = told + link.outbox;
+      if (Width == dynamic && std::same_as<S, MinSum> && pair.form == PairFunction::Form::potts)
+        return hand_over(in, PottsMessage<MinSum, Width>{field_.energies[pair.first + 1], in, pair.width});
+      pair_message<S, Width>(field_, pair, in, spare, scratch_.data());
     } else {
-      pull_wide(variable, link, told + field_.nodes[link.other].inbox, reply);
+      pull_wide(variable, link, told + field_.nodes[link.other].inbox, spare);
     }
-    P::map(
-        reply, field_.width(variable), [](auto energy) { return P::min(energy, P::broadcast(ceiling)); },
-        reply);
+    hand_over(spare, [](auto energies) { return energies; });
   }
 
   SEPSET_NOINLINE void pull_wide(Index variable, const Link& link, const double* inbox, double* reply) {

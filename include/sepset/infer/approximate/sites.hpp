@@ -4,6 +4,7 @@
 #include <cmath>
 #include <span>
 
+#include "sepset/infer/approximate/chain_cursors.hpp"
 #include "sepset/infer/approximate/problem.hpp"
 #include "sepset/kernel/state_pack.hpp"
 
@@ -32,14 +33,20 @@ template <std::size_t Width>
   return weights;
 }
 
-/// One thread's view of single variables, given the states of all others.
+/// One thread's view of single variables, given the states of all others. Between calls only the variable last
+/// asked about may change its state; else call `forget`.
 template <std::size_t Width>
 class Sites {
   using P = kernel::StatePack<SumProduct, Width>;
 
  public:
   explicit Sites(const Problem& problem)
-      : problem_(problem), field_(problem.field), numbers_(2 * std::size_t{field_.largest_width}) {}
+      : problem_(problem),
+        field_(problem.field),
+        numbers_(3 * std::size_t{field_.largest_width}),
+        cursors_(field_) {}
+
+  void forget() noexcept { cursors_.forget(); }
 
   /// For each state, the energy of the factors that the variable shares, with `penalty` for a forbidden entry.
   /// Valid until the next call.
@@ -55,12 +62,9 @@ class Sites {
         P::map(sums, width, add, sums, field_.row(link.detail ^ 1U, states[link.other]));
         continue;
       }
-      const State current = states[variable];
-      for (State& state = states[variable] = 0; state < field_.states(variable); ++state) {
-        const double energy = field_.wide_energy(link.other, states, scope_states_);
-        sums[state] += energy == forbidden ? penalty : energy;
-      }
-      states[variable] = current;
+      const double* const energies = wide_energies(variable, link, states);
+      for (State state = 0; state < field_.states(variable); ++state)
+        sums[state] += energies[state] == forbidden ? penalty : energies[state];
     }
     return sums;
   }
@@ -119,6 +123,7 @@ class Sites {
   /// Moves each free variable to its best state. Returns how many moved.
   SEPSET_NOINLINE std::size_t improve(std::span<State> states) {
     std::size_t moved = 0;
+    forget();
     for (Index variable = 0; variable < field_.variable_count; ++variable) {
       if (!problem_.is_free(variable)) continue;
       const double* const shared = interactions(variable, states.data());
@@ -136,6 +141,24 @@ class Sites {
   }
 
  private:
+  /// A wide factor's energy for each state of the variable.
+  const double* wide_energies(Index variable, const Link& link, State* states) {
+    double* const energies = numbers_.data() + 2 * std::size_t{field_.largest_width};
+    if (field_.has_long_chains && field_.function_of(link.other).is_long) {
+      const Link* const members = field_.links_of(link.other).data();
+      const auto told = [&](Index position, State state) {
+        return states[members[position].other] == state ? 0 : forbidden;
+      };
+      cursors_.write_message(link, told, energies);
+      return energies;
+    }
+    const State current = states[variable];
+    for (State& state = states[variable] = 0; state < field_.states(variable); ++state)
+      energies[state] = field_.wide_energy(link.other, states, scope_states_);
+    states[variable] = current;
+    return energies;
+  }
+
   SEPSET_NOINLINE State draw_in_energies(Index variable, State* states, double uniform) {
     return draw_tempered(variable, interactions(variable, states), 1, 1, uniform);
   }
@@ -144,6 +167,7 @@ class Sites {
   const Field& field_;
   PlainVector<double> numbers_;
   PlainVector<State> scope_states_;
+  ChainCursors<SoftMinSum> cursors_;
 };
 
 /// Moves to a local optimum of single changes, from possible states.

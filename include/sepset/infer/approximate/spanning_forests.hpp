@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <span>
 #include <utility>
 
+#include "sepset/graph/disjoint_sets.hpp"
 #include "sepset/infer/approximate/node_orders.hpp"
 
 namespace sepset::approximate {
@@ -71,25 +71,20 @@ class SpanningForests {
     PlainVector<Index> keys;
     for (const Index factor : shuffled) keys.push_back(uses[factor]);
     const IndexLists by_uses = group_by_key(keys, forests_.size() + 1);
-    PlainVector<Index> leaders(field.variable_count);
-    std::iota(leaders.begin(), leaders.end(), 0);
+    detail::DisjointSets trees{field.variable_count};
     PlainVector<Index> seen_by(field.variable_count, no_index);
-    const auto leader_of = [&](Index variable) {
-      while (leaders[variable] != variable) variable = leaders[variable] = leaders[leaders[variable]];
-      return variable;
-    };
     PlainVector<std::uint8_t> is_chosen(field.links.size());
     for (Index group = 0; group < by_uses.size(); ++group) {
       for (const Index position : by_uses[group]) {
         const Index factor = shuffled[position];
         bool closes_cycle = false;
         for_each_end(field, ends[factor], links[factor], [&](Index variable, Index /*link*/) {
-          closes_cycle = std::exchange(seen_by[leader_of(variable)], factor) == factor || closes_cycle;
+          closes_cycle = std::exchange(seen_by[trees.leader(variable)], factor) == factor || closes_cycle;
         });
         if (closes_cycle) continue;
         ++uses[factor];
         for_each_end(field, ends[factor], links[factor], [&](Index variable, Index link) {
-          leaders[leader_of(variable)] = leader_of(ends[factor]);
+          trees.join(ends[factor], variable);
           is_chosen[link] = 1;
         });
       }

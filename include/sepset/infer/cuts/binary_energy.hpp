@@ -79,7 +79,7 @@ class BinaryEnergy {
 
   /// Sends the flow that needs only one or two arcs. Each such path would cost the general algorithm a repair
   /// of its trees.
-  void push_short_paths() noexcept {
+  void push_short_paths() {
     const auto push = [&](Index from, Arc& first, Arc& last) {
       const double flow = std::min({costs_[from], first.capacity, last.capacity, -costs_[last.head], 1e300});
       if (flow <= 0) return;
@@ -93,10 +93,15 @@ class BinaryEnergy {
     for (Index bit = 0; bit < costs_.size(); ++bit) {
       for (Arc& arc : arcs_of(bit).first(costs_[bit] > 0 ? arcs_of(bit).size() : 0)) push(bit, arc, arc);
     }
+    // Each bit's first arc that may still take flow, so that a hub's arcs are passed once.
+    PlainVector<Index> onward = starts_;
     for (Index bit = 0; bit < costs_.size(); ++bit) {
       for (Arc& first : arcs_of(bit)) {
-        if (costs_[bit] <= 0 || arcs_of(first.head).size() > hub_degree) continue;
-        for (Arc& last : arcs_of(first.head)) push(bit, first, last);
+        for (Index& last = onward[first.head];
+             costs_[bit] > 0 && first.capacity > 0 && last < starts_[first.head + 1];) {
+          push(bit, first, arcs_[last]);
+          if (costs_[bit] > 0 && first.capacity > 0) ++last;
+        }
       }
     }
   }
