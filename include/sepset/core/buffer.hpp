@@ -5,7 +5,9 @@
 #include <new>
 #include <utility>
 
-#include "sepset/core/huge_pages.hpp"
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
 
 namespace sepset::detail {
 
@@ -34,7 +36,10 @@ class Buffer {
     if (size <= size_) return;
     release();
     void* memory = ::operator new(size * sizeof(T), alignment(size));
-    advise_huge_pages(memory, size * sizeof(T));
+#if defined(MADV_HUGEPAGE)
+    // Faulting in small pages takes longer than the arithmetic that fills them.
+    if (size * sizeof(T) >= huge_page) ::madvise(memory, size * sizeof(T), MADV_HUGEPAGE);
+#endif
     std::uninitialized_default_construct_n(static_cast<T*>(memory), size);
     data_ = static_cast<T*>(memory);
     size_ = size;
@@ -49,6 +54,8 @@ class Buffer {
   }
 
  private:
+  static constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
   static std::align_val_t alignment(std::size_t size) noexcept {
     return std::align_val_t{size * sizeof(T) >= huge_page ? huge_page : 64};
   }

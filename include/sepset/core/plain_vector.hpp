@@ -8,7 +8,6 @@
 #include <type_traits>
 
 #include "sepset/core/attributes.hpp"
-#include "sepset/core/huge_pages.hpp"
 
 namespace sepset {
 
@@ -78,8 +77,6 @@ class PlainVector {
     if (capacity < 2 * capacity_) capacity = 2 * capacity_;
     T* const larger = std::allocator<T>{}.allocate(capacity);
     for (std::size_t i = 0; std::is_constant_evaluated() && i < capacity; ++i) std::construct_at(larger + i);
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer.
-    if (!std::is_constant_evaluated()) detail::advise_huge_pages(larger, capacity * sizeof(T));
     copy(data_, larger);
     deallocate();
     data_ = larger;

@@ -72,9 +72,15 @@ class FieldBuilder {
     for (const Index states : cardinalities_) field_.is_binary = field_.is_binary && states <= 2;
     PlainVector<Index> wide_sizes;  // Of each one's scope, and of its inbox.
     filled_.resize(field_.variable_count);
+    PlainVector<bool> is_counted;  // By function.
+    std::size_t entries = 0;
 
-    pieces_.for_each_factor([&]<Factor F>(std::span<const Index> scope, const F& /*function*/, Index /*id*/) {
+    pieces_.for_each_factor([&]<Factor F>(std::span<const Index> scope, const F& /*function*/, Index id) {
       if (scope.size() < 2) return;
+      if constexpr (DenseFactor<F>) {
+        if (id >= is_counted.size()) is_counted.resize(id + std::size_t{1});
+        if (!std::exchange(is_counted[id], true)) entries += stored_entries(scope);
+      }
       for (const Index variable : scope) ++filled_[variable];
       if (is_pair<F>(scope)) return;
       wide_sizes.push_back(to_index(scope.size()));
@@ -83,6 +89,17 @@ class FieldBuilder {
     });
 
     place_nodes(wide_sizes);
+    // Growing by doubling would touch twice the memory, which is most of the time for large tables.
+    field_.energies.reserve(entries);
+    field_.weights.reserve(entries);
+  }
+
+  /// Of a table, with the padding and both views of a pair.
+  [[nodiscard]] std::size_t stored_entries(std::span<const Index> scope) const noexcept {
+    std::size_t entries = scope.size() == 2 ? 2 : 1;
+    for (const Index variable : scope)
+      entries *= scope.size() == 2 ? field_.padded(cardinalities_[variable]) : cardinalities_[variable];
+    return entries;
   }
 
   SEPSET_NOINLINE void place_nodes(std::span<const Index> wide_sizes) {
