@@ -14,10 +14,11 @@ nlohmann::json measure(const char* path) {
   using benchmark::microseconds_each;
   const auto net = sepset::read_bayesian_network<T>(path);
   const sepset::JunctionTree engine{net, {.threads = 1}};
-  auto workspace = engine.make_workspace();
+
   sepset::Evidence evidence{net};
   const auto time_singly = [&](const sepset::Dataset& cases, std::size_t rows) {
     return microseconds_each(rows, [&] {
+      auto workspace = engine.make_workspace();  // A batch makes its own too.
       for (std::size_t row = 0; row < rows; ++row) {
         cases.load(row, evidence);
         engine.infer(evidence, workspace);

@@ -1,3 +1,4 @@
+#include <numeric>
 #include <sepset/graph_cuts.hpp>
 #include <sepset/infer.hpp>
 #include <sepset/io/model_files.hpp>
@@ -457,4 +458,94 @@ TEST_CASE("a factor too wide for a table is sampled, and else refused", "[approx
   CHECK(SimulatedAnnealing{field, {.sweeps = 50}}.mpe().log_value() == Near{std::log(2.0)});
   CHECK_REFUSED(BeliefPropagation{field}.infer(), OverBudget, "need no table");
   CHECK_REFUSED(TreeReweightedBp{field}.infer(), OverBudget, "need no table");
+}
+
+TEST_CASE("sweeps along long chains agree with evaluating them afresh", "[approximate]") {
+  constexpr Index size = 130;
+  RandomStream random{4};
+  for (Index trial = 0; trial < 8; ++trial) {
+    Field field;
+    field.add_variables(size, 2, [](std::size_t i) { return std::to_string(i); });
+    for (const Variable<>& variable : field.variables())
+      field.add_factor({variable}, random_weights(2, random));
+    const Scope all = std::vector(field.variables().begin(), field.variables().end());
+    const Scope scope = trial < 4 ? all : Scope{field.variables(), shuffled(size, random)};
+    trial % 2 == 0 ? field.add_factor(scope, Parity<>{0.0, 1.0})
+                   : field.add_factor(scope, Cardinality<>::exactly(2));
+    const Evidence evidence{field, {all[trial].is(1), all[70].is(0)}};
+    CHECK(BeliefPropagation{field}.mpe(evidence).log_value() ==
+          near_log(JunctionTree{field}.mpe(evidence).log_value()));
+
+    field.add_factor(all, NoisyOr<>{std::vector(size - 1, 0.05), 0.0});
+    const auto optimum = Icm{field}.mpe(evidence);
+    REQUIRE(field.log_value(optimum.assignment()) > -HUGE_VAL);
+    field.set_factor(size, Parity<>{0.6, 1.0});
+    Assignment states = Icm{field}.mpe().assignment();
+    const double value = field.log_value(states);
+    for (const Variable<>& variable : all) {
+      states.set(variable, 1 - states[variable]);
+      CHECK(field.log_value(states) <= value + 1e-9);
+      states.set(variable, 1 - states[variable]);
+    }
+  }
+}
+
+TEST_CASE("samplers and the search for a possible assignment take long chains", "[approximate]") {
+  const WideNoisyOr wide{90};
+  Field field;
+  field.share_variables(wide.net);
+  wide.net.for_each_factor([&](std::span<const Index> scope, const auto& function, Index /*id*/) {
+    field.add_factor({field.variables(), scope}, function);
+  });
+  const auto chains =
+      GibbsSampler{field, {.samples = 400, .burn_in = 20, .blocks_zeros = false}}.infer({wide.effect.is(1)});
+  double sampled = 0;
+  double expected = 0;
+  for (std::size_t cause = 0; cause < wide.causes.size(); ++cause) {
+    sampled += chains.marginal(wide.causes[cause])[1];
+    expected += wide.posterior(cause);
+  }
+  CHECK(sampled == Near{expected, 0.06});
+
+  field.add_factor(wide.causes, Parity<>{0.0, 1.0});
+  const Index limit = field.add_factor(wide.causes, Cardinality<>::exactly(1));
+  CHECK(Icm{field}.mpe().log_value() > -HUGE_VAL);
+  field.set_factor(limit, Cardinality<>::between(0, 0));
+  CHECK(Icm{field}.mpe().is_impossible());
+}
+
+TEST_CASE("a cut through hubs is exact", "[approximate]") {
+  RandomStream random{8};
+  for (Index hubs = 1; hubs <= 4; ++hubs) {
+    Field field;
+    field.add_variables(120, 2, [](std::size_t i) { return std::to_string(i); });
+    for (Index leaf = hubs; leaf < 120; ++leaf) {
+      field.add_factor({field.variables()[leaf]}, random_weights(2, random));
+      for (Index hub = 0; hub < hubs; ++hub)
+        field.add_factor({field.variables()[hub], field.variables()[leaf]}, Ising{0.2 * random.uniform()});
+    }
+    CHECK(GraphCut{field}.mpe().log_value() == near_log(JunctionTree{field}.mpe().log_value()));
+  }
+}
+
+TEST_CASE("interleaving updates keeps the order of those that share a factor", "[approximate]") {
+  Field field;
+  const Grid grid{field, {.rows = 70, .columns = 70}};
+  grid.join(field, Ising{0.1});
+  field.add_factor({grid(0, 60), grid(1, 1), grid(2, 0)}, Parity<>{});
+  const approximate::Field graph =
+      approximate::FieldBuilder{field, approximate::Need::values, default_memory_limit}.build();
+  std::vector<Index> order(graph.variable_count);
+  std::iota(order.begin(), order.end(), 0);
+  approximate::interleave(graph, order);
+  CHECK(order[2] == 70);
+  std::vector<Index> turns(order.size(), no_index);
+  for (Index turn = 0; turn < order.size(); ++turn) turns[order[turn]] = turn;
+  bool is_kept = true;
+  for (const Index variable : order) {
+    graph.for_each_neighbour(variable, [&](Index other) {
+      is_kept = is_kept && turns[other] != no_index && (other < variable) == (turns[other] < turns[variable]);
+    });
+  }
+  CHECK(is_kept);
 }

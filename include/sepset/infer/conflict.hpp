@@ -12,7 +12,7 @@ namespace sepset {
 /// Nothing if the evidence is possible, and empty if the model has no possible assignment at all. For k
 /// findings out of n it takes about k log n queries.
 template <FactorGraphModel Model>
-[[nodiscard]] std::optional<Evidence> minimal_conflict(const exact::Engine<Model, SumProduct>& engine,
+[[nodiscard]] std::optional<Evidence> minimal_conflict(const ExactEngine<Model>& engine,
                                                        EvidenceView evidence) {
   Evidence scratch{engine};
   const Evidence& all = evidence.resolve(scratch);

@@ -58,17 +58,29 @@ class Gradient {
           {"the parents of '", variable.name(), "' have changed since the engine was built"});
     TableFactor<T> tied = free;
     const std::size_t states = variable.cardinality();
-    for (std::size_t entry = 0; entry < table.size(); ++entry) {
+    struct Sums {
       T mass = 0;
       T weighted = 0;
       T plain = 0;
-      for (std::size_t other = entry - entry % states; other < entry - entry % states + states; ++other) {
-        if (other == entry) continue;
-        mass += table.values()[other];
-        weighted += table.values()[other] > 0 ? table.values()[other] * free.values()[other] : 0;
-        plain += free.values()[other] / static_cast<T>(states - 1);
+    };
+    const auto with_entry = [&](const Sums& sums, std::size_t entry) {
+      const T probability = table.values()[entry];
+      return Sums{sums.mass + probability,
+                  sums.weighted + (probability > 0 ? probability * free.values()[entry] : 0),
+                  sums.plain + free.values()[entry] / static_cast<T>(states - 1)};
+    };
+    // The sums before and after each entry, since taking it off the whole row's would cancel.
+    std::vector<Sums> after(states);
+    for (std::size_t row = 0; row < table.size(); row += states) {
+      if (states == 1) tied.values()[row] = 0;
+      for (std::size_t state = states - 1; state > 0; --state)
+        after[state - 1] = with_entry(after[state], row + state);
+      Sums before;
+      for (std::size_t state = 0; states > 1 && state < states; before = with_entry(before, row + state++)) {
+        const T mass = before.mass + after[state].mass;
+        tied.values()[row + state] -=
+            mass > 0 ? (before.weighted + after[state].weighted) / mass : before.plain + after[state].plain;
       }
-      tied.values()[entry] = states == 1 ? 0 : free.values()[entry] - (mass > 0 ? weighted / mass : plain);
     }
     return tied;
   }

@@ -48,7 +48,7 @@ double mean_energy(const Model& model, const Posteriors& gradient, Index first) 
 
 /// Of some variables together, given the evidence. It takes their joint table.
 template <FloatingModel Model>
-[[nodiscard]] double entropy(const exact::Engine<Model, SumProduct>& engine, const Scope& variables,
+[[nodiscard]] double entropy(const ExactEngine<Model>& engine, const Scope& variables,
                              EvidenceView evidence = {}) {
   return detail::entropy_of(engine.joint(variables, evidence).values());
 }
@@ -77,8 +77,8 @@ template <FloatingModel Model>
 
 /// I(a; b | evidence), for disjoint sets.
 template <FloatingModel Model>
-[[nodiscard]] double mutual_information(const exact::Engine<Model, SumProduct>& engine, const Scope& a,
-                                        const Scope& b, EvidenceView evidence = {}) {
+[[nodiscard]] double mutual_information(const ExactEngine<Model>& engine, const Scope& a, const Scope& b,
+                                        EvidenceView evidence = {}) {
   Scope both = a;
   for (const Variable<>& variable : b) both.push_back(variable);
   const auto joint = engine.joint(both, evidence).values();
@@ -152,7 +152,7 @@ struct InformationGain {
 /// The unobserved `candidates` by their mutual information with the targets, the
 /// highest first. It takes one query for each possible configuration of the targets.
 template <FloatingModel Model>
-[[nodiscard]] std::vector<InformationGain> most_informative(const exact::Engine<Model, SumProduct>& engine,
+[[nodiscard]] std::vector<InformationGain> most_informative(const ExactEngine<Model>& engine,
                                                             const Scope& targets, EvidenceView evidence,
                                                             const Scope& candidates) {
   candidates.require_distinct();
@@ -193,7 +193,7 @@ template <FloatingModel Model>
 
 /// With all other variables as the candidates.
 template <FloatingModel Model>
-[[nodiscard]] std::vector<InformationGain> most_informative(const exact::Engine<Model, SumProduct>& engine,
+[[nodiscard]] std::vector<InformationGain> most_informative(const ExactEngine<Model>& engine,
                                                             const Scope& targets, EvidenceView evidence = {}) {
   return most_informative(engine, targets, evidence,
                           std::vector(engine.variables().begin(), engine.variables().end()));

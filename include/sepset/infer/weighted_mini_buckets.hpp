@@ -31,7 +31,7 @@ namespace approximate {
 template <typename = void>
 class MiniBucketRun {
  public:
-  MiniBucketRun(const Problem& problem, const exact::Planner::Ordering& ordering)
+  MiniBucketRun(const Problem& problem, const exact::ErasedOrdering& ordering)
       : problem_(problem), field_(problem.field) {
     VertexFlags roles(field_.variable_count);
     for (Index variable = 0; variable < field_.variable_count; ++variable) {
@@ -164,7 +164,7 @@ class WeightedMiniBuckets
     return approximate::MiniBucketRun<>{problem, ordering_}.run(this->options());
   }
 
-  exact::Planner::Ordering ordering_;
+  exact::ErasedOrdering ordering_;
 };
 
 }  // namespace sepset

@@ -85,6 +85,9 @@ class BlanketQueries {
   /// whole blanket; the rest of it is not used. Throws `ImpossibleEvidence` if no state is possible.
   template <Domain D>
   [[nodiscard]] auto conditional(const Variable<D>& variable, EvidenceView blanket) const {
+    // Copying would take time in proportion to the model.
+    if (const Evidence* const given = blanket.over(model().variables()))
+      return blanket_conditional(model(), variable, given->states());
     Evidence scratch{model()};
     return blanket_conditional(model(), variable, blanket.resolve(scratch).states());
   }

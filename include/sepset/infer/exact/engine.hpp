@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -10,29 +9,12 @@
 #include "sepset/factor/table_factor.hpp"
 #include "sepset/infer/exact/adjoints.hpp"
 #include "sepset/infer/exact/batch.hpp"
-#include "sepset/infer/exact/conditioning.hpp"
 #include "sepset/infer/exact/ranking.hpp"
 #include "sepset/infer/exact/workspace.hpp"
 #include "sepset/infer/marginal_map.hpp"
 #include "sepset/plan/constrained_order.hpp"
 
 namespace sepset {
-
-struct ExactOptions {
-  /// The targets of queries that name none; all variables if empty.
-  Scope targets{};
-  /// The bytes that one query may use. Marginals, joints, totals and the MPE that need more are computed in
-  /// several passes, by conditioning. Otherwise the query throws `OverBudget` before allocating.
-  std::size_t memory_limit = default_memory_limit;
-  /// For large steps and for batches; zero means all. Answers do not depend on it.
-  unsigned threads = 0;
-  /// The most multiply-adds that those passes may take together: by default a minute or two. Zero allows none.
-  double operation_limit = 2e11;
-  /// Told the cost of a query that takes several passes, before the first; in a batch, by any thread.
-  std::function<void(const Cost&)> before_passes{};
-  /// Whether a `Chain` is split into steps, where those are smaller than its table.
-  bool splits_chains = true;
-};
 
 namespace exact {
 
@@ -50,21 +32,22 @@ class Engine {
   using Explanation = sepset::Explanation<Scalar, S>;
   static constexpr bool is_probabilistic = std::same_as<S, SumProduct> && std::floating_point<Scalar>;
 
-  [[nodiscard]] const Registry& variables() const noexcept { return *planner_->variables(); }
+  [[nodiscard]] const Registry& variables() const noexcept { return *planner().variables(); }
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept {
-    return planner_->variables();
+    return planner().variables();
   }
   [[nodiscard]] Workspace make_workspace() const { return {}; }
 
   /// The targets' marginals and the total, in one forward and at most one downward pass.
   const Posterior& infer(EvidenceView evidence, Workspace& workspace, const Query& query = {}) const {
-    Contents& contents = workspace.contents_for(planner_);
-    const Question question{Task::marginals, targets_of(query, contents.targets)};
+    Contents& contents = contents_of(workspace);
+    const Question question{Task::marginals, runner_.targets_of(query, contents.targets)};
     const Evidence& resolved = evidence.resolve(contents.scratch);
     Scalar* const marginals = contents.posterior.start(question.targets);
-    contents.posterior.finish(solve<S>(question, resolved, contents, query.threads, beliefs_to(marginals),
-                                       {{marginals, variables().state_count()}, true}),
-                              resolved.states());
+    contents.posterior.finish(
+        runner_.template solve<S>(question, resolved, contents, query.threads, beliefs_to(marginals),
+                                  {{marginals, variables().state_count()}, true}),
+        resolved.states());
     return contents.posterior;
   }
 
@@ -77,9 +60,9 @@ class Engine {
   /// The log of the sum over all assignments that agree with the evidence, by the forward pass alone.
   [[nodiscard]] LogScalar<Scalar> log_partition(
       EvidenceView evidence, Workspace& workspace) const requires std::same_as<S, SumProduct> {
-    Contents& contents = workspace.contents_for(planner_);
-    return detail::log_total<S, Scalar>(
-        solve<S>({Task::partition}, evidence.resolve(contents.scratch), contents, 0, beliefs_to(nullptr)));
+    Contents& contents = contents_of(workspace);
+    return detail::log_total<S, Scalar>(runner_.template solve<S>(
+        {Task::partition}, evidence.resolve(contents.scratch), contents, 0, beliefs_to(nullptr)));
   }
   [[nodiscard]] LogScalar<Scalar> log_partition(
       EvidenceView evidence = {}) const requires std::same_as<S, SumProduct> {
@@ -98,9 +81,9 @@ class Engine {
 
   /// The most probable assignment of all variables that agrees with the evidence.
   const Explanation& mpe(EvidenceView evidence, Workspace& workspace) const requires HasMaximising<S> {
-    Contents& contents = workspace.contents_for(planner_);
+    Contents& contents = contents_of(workspace);
     if constexpr (detail::HoldsChains<Model>) {
-      if (summed_model_) {
+      if (runner_.summed_model()) {
         auto& second = maximiser(contents);
         return second.engine.mpe(evidence, second.workspace);
       }
@@ -109,8 +92,8 @@ class Engine {
     State* const states = start_states(resolved, contents.states);
 
     contents.explanation.set(
-        states, solve<typename S::Maximising>({Task::mpe}, resolved, contents, 0, choose_best(states),
-                                              {.states = contents.states}));
+        states, runner_.template solve<typename S::Maximising>(
+                    {Task::mpe}, resolved, contents, 0, choose_best(states), {.states = contents.states}));
     return contents.explanation;
   }
   [[nodiscard]] Explanation mpe(EvidenceView evidence = {}) const requires HasMaximising<S> {
@@ -123,10 +106,10 @@ class Engine {
   [[nodiscard]] std::vector<Explanation> k_best(std::size_t count,
                                                 EvidenceView evidence = {}) const requires is_probabilistic {
     if constexpr (detail::HoldsChains<Model>) {
-      if (summed_model_) return for_maxima().k_best(count, evidence);
+      if (runner_.summed_model()) return Engine{runner_.for_maxima()}.k_best(count, evidence);
     }
     Workspace workspace;
-    Contents& contents = workspace.contents_for(planner_);
+    Contents& contents = contents_of(workspace);
     const Evidence& resolved = evidence.resolve(contents.scratch);
     State* const states = start_states(resolved, contents.states);
     std::vector<Explanation> ranked;
@@ -140,7 +123,8 @@ class Engine {
         ranked.emplace_back(shared_variables()).set(states, best * decltype(best)::from_energy(-loss));
       return true;
     };
-    solve<MaxProduct>({.task = Task::mpe, .may_condition = false}, resolved, contents, 0, rank);
+    runner_.template solve<MaxProduct>({.task = Task::mpe, .may_condition = false}, resolved, contents, 0,
+                                       rank);
     return ranked;
   }
 
@@ -149,12 +133,13 @@ class Engine {
   [[nodiscard]] MarginalMap<Scalar> marginal_map(
       const Scope& scope, EvidenceView evidence,
       Workspace& workspace) const requires std::same_as<S, SumProduct> {
-    Contents& contents = workspace.contents_for(planner_);
+    Contents& contents = contents_of(workspace);
     const std::vector<Index> indices = scope.indices_in(variables());
     const Evidence& resolved = evidence.resolve(contents.scratch);
     State* const states = start_states(resolved, contents.states);
-    contents.explanation.set(states, solve<SumThenMax>(question_for(Task::marginal_map, indices), resolved,
-                                                       contents, 0, choose_best(states)));
+    contents.explanation.set(
+        states, runner_.template solve<SumThenMax>(question_for(Task::marginal_map, indices), resolved,
+                                                   contents, 0, choose_best(states)));
     return {scope, contents.explanation};
   }
   [[nodiscard]] MarginalMap<Scalar> marginal_map(
@@ -167,13 +152,13 @@ class Engine {
   /// Throws `ImpossibleEvidence`.
   [[nodiscard]] auto log_partition_gradient(EvidenceView evidence,
                                             Workspace& workspace) const requires is_probabilistic {
-    Contents& contents = workspace.contents_for(planner_);
+    Contents& contents = contents_of(workspace);
     const Evidence& resolved = evidence.resolve(contents.scratch);
-    planner_->require_room(plan_for(question_for(Task::gradient, {}), resolved, contents), sizeof(Scalar),
-                           options_.memory_limit, "the gradient");
-    Gradient<Scalar, Model::is_directed> gradient{planner_};
-    const WriteGradient<Scalar, Model::is_directed> write{planner_->structure(), resolved.states(), gradient};
-    const auto total = solve<S>(question_for(Task::gradient, {}), resolved, contents, 0, write);
+    runner_.fitting_plan(question_for(Task::gradient, {}), resolved, contents.plans, "the gradient");
+    Gradient<Scalar, Model::is_directed> gradient{runner_.planner()};
+    const WriteGradient<Scalar, Model::is_directed> write{planner().structure(), resolved.states(), gradient};
+    const auto total =
+        runner_.template solve<S>(question_for(Task::gradient, {}), resolved, contents, 0, write);
     if (total.is_zero()) detail::refuse_impossible();
     gradient.value = total.log();
     return gradient;
@@ -188,7 +173,7 @@ class Engine {
   template <std::same_as<Dataset> Cases>
   [[nodiscard]] auto log_partition_gradient(const Cases& cases) const requires is_probabilistic {
     Batch<Engine> rows = batch(cases, 1);
-    Gradient<Scalar, Model::is_directed> sum{planner_};
+    Gradient<Scalar, Model::is_directed> sum{runner_.planner()};
     rows.add_gradients(sum);
     return sum;
   }
@@ -197,7 +182,7 @@ class Engine {
   [[nodiscard]] auto sensitivity(const Observation& target,
                                  EvidenceView evidence = {}) const requires is_probabilistic {
     Workspace workspace;
-    Evidence narrowed = evidence.resolve(workspace.contents_for(planner_).scratch);
+    Evidence narrowed = evidence.resolve(contents_of(workspace).scratch);
     const Index index = variables().index_of(target.variable);
     const State state = detail::state_of(target);
     std::vector<double> weights(narrowed.likelihood(index).begin(), narrowed.likelihood(index).end());
@@ -222,15 +207,14 @@ class Engine {
   /// The joint posterior of any variables, in their given order. Throws `ImpossibleEvidence`.
   [[nodiscard]] TableFactor<Scalar> joint(const Scope& scope, EvidenceView evidence,
                                           Workspace& workspace) const {
-    Contents& contents = workspace.contents_for(planner_);
+    Contents& contents = contents_of(workspace);
     const std::vector<Index> indices = scope.indices_in(variables());
     const Question question{scope.empty() ? Task::partition : Task::marginals, {}, indices};
     const Evidence& resolved = evidence.resolve(contents.scratch);
-    planner_->require_room(plan_for(question, resolved, contents), sizeof(Scalar), options_.memory_limit,
-                           "the query");
+    runner_.fitting_plan(question, resolved, contents.plans, "the query");
     std::vector<Scalar> values(entry_count(scope.extents()));
-    const auto total = solve<S>(question, resolved, contents, 0,
-                                beliefs_to(scope.empty() ? nullptr : values.data()), {values});
+    const auto total = runner_.template solve<S>(question, resolved, contents, 0,
+                                                 beliefs_to(scope.empty() ? nullptr : values.data()), {values});
     if (detail::is_zero<S, Scalar>(total)) detail::refuse_impossible();
     if (scope.empty()) values[0] = detail::certainty<S, Scalar>(total);
     return {scope, std::move(values), EnergySemiring<S> ? Entries::energies : Entries::potentials};
@@ -248,7 +232,7 @@ class Engine {
       const Cases& cases, const Query& query = {}) const requires std::same_as<S, SumProduct> {
     PlainVector<Index> targets;
     return batch(cases, query.threads)
-        .template marginals<Model::is_directed>(targets_of(query, targets), query);
+        .template marginals<Model::is_directed>(runner_.targets_of(query, targets), query);
   }
   template <std::same_as<Dataset> Cases>
   [[nodiscard]] CaseLogs<Scalar> log_partition(
@@ -265,7 +249,7 @@ class Engine {
   [[nodiscard]] Imputation<Scalar> mpe(
       const Cases& cases, const BatchOptions& options = {}) const requires std::same_as<S, SumProduct> {
     if constexpr (detail::HoldsChains<Model>) {
-      if (summed_model_) return for_maxima().mpe(cases, options);
+      if (runner_.summed_model()) return Engine{runner_.for_maxima()}.mpe(cases, options);
     }
     return batch(cases, options.threads).explanations();
   }
@@ -275,11 +259,11 @@ class Engine {
   [[nodiscard]] Dataset sample(EvidenceView evidence, std::size_t count,
                                const SampleOptions& options = {}) const requires std::same_as<S, SumProduct> {
     Workspace workspace;
-    Contents& contents = workspace.contents_for(planner_);
+    Contents& contents = contents_of(workspace);
     const Evidence& resolved = evidence.resolve(contents.scratch);
     Dataset cases{*this, count};
     draw_with(resolved, contents, options.threads, [&](const auto& draw_into) {
-      parallel_for(count, threads_for(options.threads), [&](std::size_t begin, std::size_t end) {
+      parallel_for(count, runner_.threads_for(options.threads), [&](std::size_t begin, std::size_t end) {
         PlainVector<State> drawn;
         State* const states = start_states(resolved, drawn);
         for (std::size_t row = begin; row < end; ++row) {
@@ -294,7 +278,7 @@ class Engine {
   /// One such draw: a state for each variable, in the workspace.
   [[nodiscard]] std::span<const State> draw(EvidenceView evidence, Workspace& workspace,
                                             RandomStream random) const requires std::same_as<S, SumProduct> {
-    Contents& contents = workspace.contents_for(planner_);
+    Contents& contents = contents_of(workspace);
     const Evidence& resolved = evidence.resolve(contents.scratch);
     State* const states = start_states(resolved, contents.states);
     draw_with(resolved, contents, 0, [&](const auto& draw_into) { draw_into(states, random); });
@@ -304,14 +288,14 @@ class Engine {
   /// What a query would take. It plans but allocates no table; a workspace keeps the plan for the query itself.
   [[nodiscard]] Cost cost(EvidenceView evidence, Workspace& workspace, const Query& query = {},
                           Task task = Task::marginals) const {
-    Contents& contents = workspace.contents_for(planner_);
+    Contents& contents = contents_of(workspace);
     if constexpr (detail::HoldsChains<Model>) {
-      if (summed_model_ && task == Task::mpe) {
+      if (runner_.summed_model() && task == Task::mpe) {
         auto& second = maximiser(contents);
         return second.engine.cost(evidence, second.workspace, query, task);
       }
     }
-    return cost_of(question_for(task, targets_of(query, contents.targets)), evidence, contents);
+    return runner_.cost_of(question_for(task, runner_.targets_of(query, contents.targets)), evidence, contents);
   }
   [[nodiscard]] Cost cost(EvidenceView evidence = {}, const Query& query = {},
                           Task task = Task::marginals) const {
@@ -322,73 +306,32 @@ class Engine {
   /// What `joint` would take.
   [[nodiscard]] Cost joint_cost(const Scope& scope, EvidenceView evidence = {}) const {
     Workspace workspace;
-    return cost_of({scope.empty() ? Task::partition : Task::marginals, {}, scope.indices_in(variables())},
-                   evidence, workspace.contents_for(planner_));
+    return runner_.cost_of(
+        {scope.empty() ? Task::partition : Task::marginals, {}, scope.indices_in(variables())}, evidence,
+        contents_of(workspace));
   }
 
   /// Takes the model's new numbers and keeps every plan, those in workspaces too. Throws `InvalidModel`, and
   /// changes nothing, if the variables or scopes differ.
-  void update(const Model& model) {
-    const Registry& others = *model.shared_variables();
-    const detail::Decomposition pieces{
-        model, options_.splits_chains ? detail::splitting_for<S> : detail::Splitting::none};
-    if (!variables().looks_like(others) ||
-        !(structure_of(model) == (own_structure_ ? *own_structure_ : planner_->structure()))) {
-      detail::fail<InvalidModel>(
-          {"update needs the same variables, labels and scopes, in the same order; build a new engine for "
-           "another structure"});
-    }
-    if constexpr (detail::HoldsChains<Model>) {
-      // A chain's numbers can change its tallies.
-      if (plan::Structure structure = structure_of(pieces); !(structure == planner_->structure())) {
-        take_numbers(model, pieces, structure);
-        planner_ = detail::make_shared<const Planner>(shared_variables(), std::move(structure),
-                                                      planner_->ordering(), planner_->traits());
-        return;
-      }
-    }
-    take_numbers(model, pieces, planner_->structure());
-  }
+  void update(const Model& model) { runner_.update(model); }
 
  protected:
-  SEPSET_NOINLINE Engine(const Model& model, Planner::Ordering ordering, ExactOptions options,
-                         bool keeps_general_tree, detail::Splitting splitting = detail::splitting_for<S>)
-      : options_(std::move(options)) {
-    const detail::Decomposition pieces{model, options_.splits_chains ? splitting : detail::Splitting::none};
-    plan::Structure structure = structure_of(pieces);
-    take_numbers(model, pieces, structure);
-    if constexpr (detail::HoldsChains<Model>)
-      own_structure_ = detail::make_shared<const plan::Structure>(structure_of(model));
-    planner_ = detail::make_shared<const Planner>(
-        model.shared_variables(), std::move(structure), std::move(ordering),
-        Planner::Traits{keeps_general_tree, std::same_as<S, SumProduct>, WeightSemiring<S>,
-                        options_.memory_limit / sizeof(Scalar),
-                        Guarded<S, Scalar> ? options_.operation_limit : 0});
-    for (const Variable<>& target : options_.targets) static_cast<void>(variables().index_of(target));
-  }
+  Engine(const Model& model, ErasedOrdering ordering, ExactOptions options, bool keeps_general_tree)
+      : runner_(model, std::move(ordering), std::move(options), keeps_general_tree) {}
 
-  [[nodiscard]] const Planner& planner() const noexcept { return *planner_; }
+  [[nodiscard]] const Planner& planner() const noexcept { return *runner_.planner(); }
 
  private:
   using Contents = typename Workspace::Contents;
 
-  void take_numbers([[maybe_unused]] const Model& model, const detail::Decomposition<Model>& pieces,
-                    const plan::Structure& structure) {
-    snapshot_ = detail::make_shared<const Snapshot<S, Scalar>>(pieces, structure, options_.memory_limit);
-    if constexpr (detail::HoldsChains<Model>)
-      summed_model_ = pieces.keeps_maxima() ? nullptr : detail::make_shared<const Model>(model);
-  }
+  explicit Engine(Runner<Model, S> runner) noexcept : runner_(std::move(runner)) {}
 
-  /// Its tables may be huge, so it is built only when asked for.
-  [[nodiscard]] Engine for_maxima() const {
-    ExactOptions options = options_;
-    options.targets = {};
-    return {*summed_model_, planner_->ordering(), std::move(options), false, detail::Splitting::for_maxima};
-  }
+  Contents& contents_of(Workspace& workspace) const { return workspace.contents_for(runner_.planner()); }
 
   auto& maximiser(Contents& contents) const {
-    if (!contents.maximiser || contents.maximiser->model != summed_model_)
-      contents.maximiser.reset(new typename Workspace::Maximiser{summed_model_, for_maxima()});
+    if (!contents.maximiser || contents.maximiser->model != runner_.summed_model())
+      contents.maximiser.reset(
+          new typename Workspace::Maximiser{runner_.summed_model(), Engine{runner_.for_maxima()}});
     return *contents.maximiser;
   }
 
@@ -414,7 +357,7 @@ class Engine {
   State* start_states(const Evidence& evidence, PlainVector<State>& states) const {
     states.assign(evidence.states());
     for (State& state : states) state = state == unobserved ? 0 : state;
-    states.resize(planner_->structure().variable_count());
+    states.resize(planner().structure().variable_count());
     return states.data();
   }
 
@@ -428,93 +371,31 @@ class Engine {
       });
       return true;
     };
-    if (detail::is_zero<S, Scalar>(
-            solve<S>({.task = Task::mpe, .may_condition = false}, evidence, contents, threads, finish)))
+    if (detail::is_zero<S, Scalar>(runner_.template solve<S>({.task = Task::mpe, .may_condition = false},
+                                                             evidence, contents, threads, finish)))
       detail::refuse_impossible();
-  }
-
-  std::span<const Index> targets_of(const Query& query, PlainVector<Index>& indices) const {
-    indices.clear();
-    for (const Variable<>& target : query.targets.empty() ? options_.targets : query.targets)
-      indices.push_back(variables().index_of(target));
-    return indices;
-  }
-
-  Cost cost_of(const Question& question, EvidenceView evidence, Contents& contents) const {
-    Cost cost = planner_->cost(planner_->plan(question, evidence.resolve(contents.scratch), contents.plans),
-                               question.task, sizeof(Scalar));
-    if (!snapshot_->is_loaded())
-      cost.bytes += static_cast<double>(snapshot_->layout().expanded) * sizeof(Scalar);
-    return cost;
-  }
-
-  const Plan& plan_for(const Question& question, const Evidence& evidence, Contents& contents) const {
-    if (!snapshot_->is_loaded()) refuse_expansion();
-    return planner_->plan(question, evidence, contents.plans);
-  }
-
-  [[noreturn]] SEPSET_COLD void refuse_expansion() const {
-    const TableLayout& layout = snapshot_->layout();
-    Index largest = 0;
-    for (Index table = 0; table < layout.blocks.size(); ++table) {
-      if (layout.blocks[table].size > layout.blocks[largest].size) largest = table;
-    }
-    PlainVector<Index> scope;
-    for (const Index variable : planner_->structure().scopes[layout.owners[largest]]) {
-      if (variable < variables().size()) scope.push_back(variable);
-    }
-    planner_->refuse("expanding the model's factors to tables", true,
-                     static_cast<double>(layout.expanded) * sizeof(Scalar), options_.memory_limit, scope);
   }
 
   [[nodiscard]] WriteBeliefs<S, Scalar> beliefs_to(Scalar* beliefs) const noexcept {
     return {variables(), beliefs};
   }
-  [[nodiscard]] unsigned threads_for(unsigned requested) const noexcept {
-    return requested == 0 ? options_.threads : requested;
-  }
-
-  template <typename Pass, typename Finish>
-  detail::Total<S, Scalar> solve(Question question, const Evidence& evidence, Contents& contents,
-                                 unsigned threads, const Finish& finish,
-                                 [[maybe_unused]] PassResults<Scalar> results = {}) const {
-    const Plan& plan = plan_for(question, evidence, contents);
-    const auto pass = [&](const Evidence& conditioned) {
-      Job<S, Scalar> job{*planner_, plan, conditioned, options_.memory_limit, threads_for(threads)};
-      contents.solver.template solve<Pass>(snapshot_, job, finish);
-      return job.total;
-    };
-    if constexpr (Guarded<S, Scalar>) {
-      planner_->require_room(plan, sizeof(Scalar), options_.memory_limit, "the query");
-      try {
-        if (plan.cutset.empty()) return pass(evidence);
-        if (options_.before_passes) options_.before_passes(planner_->cost(plan, question.task, sizeof(Scalar)));
-        return run_passes<Pass>(plan.cutset, evidence, results, pass);
-      } catch (const OverBudget&) {
-        // The redo in a wider type did not fit, but may in more passes.
-        if (!question.may_condition || question.widening > 1) throw;
-        question.widening = sizeof(detail::WideOf<Scalar>) / sizeof(Scalar);
-      }
-      return solve<Pass>(question, evidence, contents, threads, finish, results);
-    } else {
-      return pass(evidence);
-    }
-  }
 
   [[nodiscard]] Batch<Engine> batch(const Dataset& cases, unsigned threads) const {
-    if (!snapshot_->is_loaded()) refuse_expansion();
-    Engine engine = *this;
-    engine.options_.threads = threads_for(threads);
-    return {std::move(engine), *planner_, *snapshot_, cases, options_.memory_limit, threads_for(threads)};
+    return {Engine{runner_.on_threads(threads)},
+            planner(),
+            runner_.snapshot(),
+            cases,
+            runner_.options().memory_limit,
+            runner_.threads_for(threads)};
   }
 
-  ExactOptions options_;
-  std::shared_ptr<const Snapshot<S, Scalar>> snapshot_;
-  std::shared_ptr<const Planner> planner_;
-  std::shared_ptr<const plan::Structure>
-      own_structure_;                          // Before any chain was split, if the model can hold one.
-  std::shared_ptr<const Model> summed_model_;  // Set if the auxiliary variables are right only for sums.
+  Runner<Model, S> runner_;
 };
 
 }  // namespace exact
+
+/// A `JunctionTree` or a `VariableElimination`, for functions that take either.
+template <FactorGraphModel Model, Semiring<typename Model::Scalar> S = SumProduct>
+using ExactEngine = exact::Engine<Model, S>;
+
 }  // namespace sepset

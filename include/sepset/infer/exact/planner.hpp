@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,77 +9,18 @@
 
 #include "sepset/core/evidence.hpp"
 #include "sepset/infer/exact/compiler.hpp"
-#include "sepset/infer/query.hpp"
+#include "sepset/infer/exact/erased_ordering.hpp"
+#include "sepset/infer/exact/plan.hpp"
 #include "sepset/plan/clique_tree.hpp"
 #include "sepset/plan/cost.hpp"
 #include "sepset/plan/cutset.hpp"
-#include "sepset/plan/ordering.hpp"
 
 namespace sepset::exact {
-
-class Planner;
-
-/// A query as the planner sees it. Variables are the model's indices.
-struct Question {
-  Task task = Task::marginals;
-  std::span<const Index> targets{};  ///< All, if empty.
-  std::span<const Index> joint{};    ///< If not empty, it replaces the marginals.
-  bool may_condition = true;         ///< Whether the caller can put the results of several passes together.
-  /// Orders a marginal MAP. It comes with the question so that other programs need not compile it.
-  plan::BucketTree (*order_deferring)(const Planner&, const plan::Reduction&, const VertexFlags&) = nullptr;
-  /// Its entries take so many times the scalar's bytes, because a wider type is known to be needed.
-  std::size_t widening = 1;
-};
-
-/// A program and the size of the tree it came from.
-struct Plan {
-  Program program;
-  PlainVector<Index> largest_clique;
-  Index width = 0;
-  double largest_entries = 0;
-  double total_entries = 0;
-  double arena_entries = 0;
-  bool is_hopeless = false;  ///< Then there is no program.
-  PlainVector<Index>
-      cutset;  ///< The program takes these as observed, and is to run for each of their configurations.
-  double passes = 1;
-};
-
-/// A workspace's latest plans, by the question and the set of observed variables.
-struct PlanCache {
-  struct Entry {
-    Task task = Task::marginals;
-    bool may_condition = true;
-    std::size_t widening = 1;
-    PlainVector<std::uint8_t> roles;
-    PlainVector<Index> joint;
-    const Plan* plan = nullptr;  // `own`, the general one, or none yet.
-    Plan own;
-    std::size_t last_use = 0;
-  };
-
-  SEPSET_NOINLINE PlanCache() = default;
-  PlanCache(const PlanCache&) = delete;  // Entries point into themselves.
-  PlanCache& operator=(const PlanCache&) = delete;
-  SEPSET_NOINLINE ~PlanCache() = default;
-
-  std::array<Entry, 4> entries;
-  PlainVector<std::uint8_t> roles;
-  std::size_t clock = 0;
-};
 
 /// Plans queries on one structure. It is immutable, and the same for every scalar and factor type.
 /// Variables of the structure past the registry's are auxiliary: never observed, asked for or named.
 class Planner {
  public:
-  /// An ordering policy of any type.
-  struct Ordering {
-    std::shared_ptr<const void> policy;
-    plan::BucketTree (*call)(const void* policy, const OrderRequest& request);
-
-    plan::BucketTree operator()(const OrderRequest& request) const { return call(policy.get(), request); }
-  };
-
   struct Traits {
     bool keeps_general_tree;
     bool sums_rows_to_one;  ///< So that barren variables can be dropped.
@@ -90,7 +30,7 @@ class Planner {
   };
 
   SEPSET_NOINLINE Planner(std::shared_ptr<const Registry> variables, plan::Structure structure,
-                          Ordering ordering, Traits traits)
+                          ErasedOrdering ordering, Traits traits)
       : variables_(std::move(variables)),
         structure_(std::move(structure)),
         ordering_(std::move(ordering)),
@@ -103,7 +43,7 @@ class Planner {
   [[nodiscard]] const std::shared_ptr<const Registry>& variables() const noexcept { return variables_; }
   [[nodiscard]] const plan::Structure& structure() const noexcept { return structure_; }
   [[nodiscard]] const Traits& traits() const noexcept { return traits_; }
-  [[nodiscard]] const Ordering& ordering() const noexcept { return ordering_; }
+  [[nodiscard]] const ErasedOrdering& ordering() const noexcept { return ordering_; }
 
   /// The choice depends on the question and the observed set alone, never on earlier queries.
   [[nodiscard]] const Plan& plan(const Question& question, const Evidence& evidence, PlanCache& cache) const {
@@ -228,26 +168,9 @@ class Planner {
   SEPSET_NOINLINE const Plan& specialised(const Question& question, const Evidence& evidence,
                                           PlanCache& cache) const {
     assign_roles(question, evidence, cache.roles);
-    PlanCache::Entry* oldest = cache.entries.data();
-    for (PlanCache::Entry& entry : cache.entries) {
-      if (entry.plan != nullptr && entry.task == question.task &&
-          entry.may_condition == question.may_condition && entry.widening == question.widening &&
-          entry.roles == cache.roles &&
-          std::equal(entry.joint.begin(), entry.joint.end(), question.joint.begin(), question.joint.end())) {
-        entry.last_use = ++cache.clock;
-        return *entry.plan;
-      }
-      if (entry.last_use < oldest->last_use) oldest = &entry;
-    }
-    oldest->plan = nullptr;
-    oldest->task = question.task;
-    oldest->may_condition = question.may_condition;
-    oldest->widening = question.widening;
-    oldest->roles = cache.roles;
-    oldest->joint.assign(question.joint);
-    oldest->last_use = ++cache.clock;
-    oldest->plan = &specialise(question, cache.roles, oldest->own);
-    return *oldest->plan;
+    PlanCache::Entry& entry = cache.entry_for(question);
+    if (entry.plan == nullptr) entry.plan = &specialise(question, cache.roles, entry.own);
+    return *entry.plan;
   }
 
   [[nodiscard]] std::span<const Index> marginals_of(const Question& question) const noexcept {
@@ -386,7 +309,7 @@ class Planner {
 
   std::shared_ptr<const Registry> variables_;
   plan::Structure structure_;
-  Ordering ordering_;
+  ErasedOrdering ordering_;
   Traits traits_;
   PlainVector<Index> everything_;
   std::optional<plan::BucketTree> general_tree_;
@@ -394,25 +317,5 @@ class Planner {
   PlainVector<Index> general_order_;
   std::optional<Plan> general_plan_;
 };
-
-/// A policy as the planner calls it. Throws `InvalidArgument` if it returns no permutation.
-template <OrderingPolicy Policy>
-[[nodiscard]] Planner::Ordering erase_ordering(Policy policy) {
-  const auto call = [](const void* erased, const OrderRequest& request) -> plan::BucketTree {
-    auto order = static_cast<const Policy*>(erased)->order(request);
-    if constexpr (std::same_as<decltype(order), plan::Order>) {
-      VertexFlags seen(request.problem.variables.size());
-      const auto is_new = [&](Index variable) { return variable < seen.size() && seen[variable]++ == 0; };
-      if (order.size() != seen.size() || !std::all_of(order.begin(), order.end(), is_new)) {
-        detail::fail<InvalidArgument>(
-            {"the ordering policy returned no permutation of the ", seen.size(), " variables"});
-      }
-      return {request.problem.structure, std::move(order)};
-    } else {
-      return order;
-    }
-  };
-  return {detail::make_shared<const Policy>(std::move(policy)), call};
-}
 
 }  // namespace sepset::exact

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "sepset/infer/exact/solver.hpp"
+#include "sepset/infer/exact/runner.hpp"
 #include "sepset/infer/explanation.hpp"
 #include "sepset/infer/posterior.hpp"
 
@@ -28,19 +28,18 @@ class Workspace {
     Workspace workspace{};
   };
 
-  struct Contents {
+  struct Contents : Buffers<S, Scalar> {
     explicit Contents(std::shared_ptr<const Planner> owner)
-        : planner(std::move(owner)),
-          scratch(planner->variables()),
+        : Buffers<S, Scalar>(owner->variables()),
+          planner(std::move(owner)),
           posterior(planner->variables()),
           explanation(planner->variables()) {}
 
     std::shared_ptr<const Planner> planner;
-    PlanCache plans;
-    Evidence scratch;
+
     PlainVector<Index> targets;
     PlainVector<State> states;
-    Solver<S, Scalar> solver;
+
     Posterior<Scalar, S, Model::is_directed> posterior;
     Explanation<Scalar, S> explanation;
     std::shared_ptr<Maximiser> maximiser;
