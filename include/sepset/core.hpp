@@ -11,6 +11,7 @@
 #include "sepset/core/error.hpp"
 #include "sepset/core/evidence.hpp"
 #include "sepset/core/index.hpp"
+#include "sepset/core/intervals.hpp"
 #include "sepset/core/marginal.hpp"
 #include "sepset/core/matrix.hpp"
 #include "sepset/core/nearest_name.hpp"

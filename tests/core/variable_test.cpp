@@ -92,3 +92,35 @@ TEST_CASE("parallel_for covers its range once and passes errors on", "[core]") {
                    [](std::size_t begin, std::size_t /*end*/) { throw Error{std::to_string(begin) + "!"}; }),
       Error, "0!");
 }
+
+TEST_CASE("A binned variable takes numbers", "[core]") {
+  BayesianNetwork net;
+  const auto age = net.add_variable("age", {"<=-1.5", "-1.5..20", "20..1e+21", ">1e+21"});
+  const auto grade = net.add_variable("grade", {"<=20", "20-30", ">30"});
+  CHECK(age.cuts() == std::vector{-1.5, 20.0, 1e21});
+  CHECK(!grade.cuts());
+  Evidence evidence{net};
+  for (const auto& [number, state] : {std::pair{-1.5, 0U}, {2.0, 1U}, {20.0, 1U}, {20.5, 2U}, {HUGE_VAL, 3U}}) {
+    CHECK(evidence.observe("age", number).states()[0] == state);
+    CHECK(age.is(number).state == state);
+  }
+  CHECK(evidence.observe(age, std::nan("")).states()[0] == unobserved);
+  CHECK_REFUSED(evidence.observe("age", 2), InvalidArgument, "write the number as 2.0");
+  CHECK_REFUSED(age.is(2), InvalidArgument, "write the number as 2.0");
+  CHECK_REFUSED(grade.is(25.0), InvalidArgument, "not real or binned");
+}
+
+TEST_CASE("Evidence moves to another model by names and labels", "[core]") {
+  BayesianNetwork first;
+  first.add_variable("a", {"x", "y", "z"});
+  first.add_variable("b", {"u", "v"});
+  first.add_variable("only here", 2);
+  BayesianNetwork second;
+  second.add_variable("b", {"v", "u"});
+  second.add_variable("a", {"z", "x", "y"});
+  Evidence evidence{first};
+  evidence.observe("b", "u").observe_likelihood("a", {1, 2, 3});
+  CHECK(printed(evidence.matched_to(second)) == "{b=u, a ~ 3:1:2}");
+  CHECK_REFUSED(evidence.observe("only here", 0).matched_to(second), InvalidArgument,
+                "no variable 'only here'");
+}

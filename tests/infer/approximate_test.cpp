@@ -514,6 +514,16 @@ TEST_CASE("samplers and the search for a possible assignment take long chains", 
   CHECK(Icm{field}.mpe().is_impossible());
 }
 
+TEST_CASE("an engine takes the handles of a model that updated it", "[approximate]") {
+  const Field first = ising_grid(2, 0.5);
+  const Field second = ising_grid(2, -0.5);
+  BeliefPropagation engine{first};
+  engine.update(second);
+  const Assignment modes = engine.infer({second.variable("x_0_0").is(1)}).modes();
+  CHECK(modes[first.variable("x_0_1")] == 0);
+  CHECK(modes[second.variable("x_1_1")] == 1);
+}
+
 TEST_CASE("a cut through hubs is exact", "[approximate]") {
   RandomStream random{8};
   for (Index hubs = 1; hubs <= 4; ++hubs) {

@@ -224,6 +224,16 @@ TEMPLATE_TEST_CASE("Engines and answers are safe to hold", "[promises]", Tree, E
   engine.update(other.net);  // Another model, but alike.
   for (const double probability : engine.joint({lawn.wet}, lawn.rain.is(false)).values())
     CHECK(std::abs(probability - 0.5) == Near{0.4});
+  const Evidence wet{other.net, {other.wet.is(true)}};
+  CHECK(engine.infer(wet, workspace).marginal(other.rain)[true] == Near{2.0 / 3});
+  CHECK(engine.infer({other.wet.is(true)}).modes()[lawn.rain]);
+  CHECK(engine.infer(wet).marginal(lawn.rain).max() == Near{2.0 / 3});
+  const Lawn third;
+  CHECK_REFUSED(engine.infer(Evidence{third.net}), InvalidArgument, "matched_to");
+  CHECK(engine.log_evidence(Evidence{third.net, {third.wet.is(true)}}.matched_to(engine)) ==
+        Near{std::log(0.24)});
+  engine.update(third.net);
+  CHECK(engine.mpe(wet)[third.rain]);
 }
 
 TEMPLATE_TEST_CASE("The semiring decides which entries are valid", "[promises]", Tree, Elimination) {

@@ -123,3 +123,31 @@ TEST_CASE("Undirected models share functions and check shapes", "[model]") {
                 "another model");
   CHECK(graph.factor_count() == 2);
 }
+
+TEST_CASE("A conditional table may be one list, and a graph prints its arcs", "[model]") {
+  BayesianNetwork net;
+  const auto a = net.add_variable<bool>("a");
+  const auto b = net.add_variable("b", 2);
+  const auto only = net.add_variable("only", 1);
+  net.set_cpt(b | a, {1, 0, 0.25, 0.75});
+  net.set_cpt(only | a, {{1.0}, {1.0}});
+  CHECK(net.row(b, {a.is(true)})[1] == 0.75);
+  CHECK_REFUSED(net.set_cpt(b | a, {0.25, 0.75}), InvalidModel, "needs 2 rows");
+  CHECK(printed(net.graph()) == "{0 -> 1, 0 -> 2}");
+  CHECK(printed(moral_graph(net.graph())) == "{0 - 1, 0 - 2}");
+}
+
+TEST_CASE("A factor may give its energies alone", "[model]") {
+  struct Sticky {
+    [[nodiscard]] static double energy(std::span<const State> states) {
+      return -std::log(states[0] == states[1] ? 0.75 : 0.25);
+    }
+  };
+  BayesianNetwork<Table<>, Sticky> net;
+  const auto a = net.add_variable<bool>("a");
+  const auto b = net.add_variable<bool>("b");
+  net.set_cpt(a, {0.5, 0.5});
+  net.set_cpt(b | a, Sticky{});
+  CHECK(net.row(b, {a.is(true)})[true] == Near{0.75});
+  CHECK(net.log_probability({a.is(true), b.is(false)}) == Near{std::log(0.125)});
+}

@@ -9,6 +9,7 @@
 
 namespace sepset {
 
+/// Any enum.
 template <typename E>
 concept EnumType = std::is_enum_v<E>;
 

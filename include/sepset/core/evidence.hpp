@@ -51,6 +51,7 @@ class Evidence {
     return {numbers_.data() + variables_->first_coordinate(variable), (*variables_)[variable].dimension()};
   }
 
+  /// Adds a finding.
   Evidence& observe(const Observation& observation) {
     if (!observation.numbers.empty() || (observation.variable.is_real() && observation.state != unobserved))
       return observe_numbers(observation.variable, observation.numbers);
@@ -59,11 +60,13 @@ class Evidence {
     return observe(observation.variable, observation.state);
   }
 
+  /// A value of the variable's type; for an untyped one, a label or a position.
   template <Domain D, ValueOf<D> Value>
   Evidence& observe(const Variable<D>& variable, const Value& value) {
     if constexpr (!StaticDomain<D> && detail::Position<Value>) {
       if (variable.is_real()) return observe(variable, static_cast<double>(value));
     }
+    if constexpr (!StaticDomain<D>) detail::require_unambiguous(variable, value);
     set_state(variables_->index_of(variable), variable.state(value));
     return *this;
   }
@@ -80,15 +83,18 @@ class Evidence {
     return observe(variable, value);
   }
 
-  /// The value of a real variable. NaN leaves it, or that coordinate, unobserved.
+  /// The value of a real or binned variable. NaN leaves it, or that coordinate, unobserved.
   template <std::floating_point Value>
   Evidence& observe(const Variable<>& variable, Value value) {
-    return observe_numbers(variable, std::array{static_cast<double>(value)});
+    if (variable.is_real()) return observe_numbers(variable, std::array{static_cast<double>(value)});
+    set_state(variables_->index_of(variable), variable.interval_of(value));
+    return *this;
   }
   template <std::floating_point Value>
   Evidence& observe(std::string_view name, Value value) {
     return observe(variables_->at(name), value);
   }
+  /// The value of a real vector.
   SEPSET_NOINLINE Evidence& observe_numbers(const Variable<>& variable, std::span<const double> value) {
     const Index index = variables_->index_of(variable);
     variable.require_dimension(value.size());
@@ -148,12 +154,14 @@ class Evidence {
   /// For filling by index after `clear`; each state must be its variable's, or `unobserved`.
   [[nodiscard]] std::span<State> unchecked_states() noexcept { return states_; }
 
+  /// Withdraws a finding.
   Evidence& forget(const Variable<>& variable) {
     set_state(variables_->index_of(variable), unobserved);
     return *this;
   }
   Evidence& forget(std::string_view name) { return forget(variables_->at(name)); }
 
+  /// Withdraws all findings.
   SEPSET_NOINLINE void clear() noexcept {
     std::fill(states_.begin(), states_.end(), unobserved);
     weights_.clear();
@@ -180,7 +188,8 @@ class Evidence {
   /// Replaces everything by evidence that was made for the same model at another size.
   SEPSET_NOINLINE void assign(const Evidence& other) {
     if (!variables_->agrees_with(other.variables()))
-      detail::fail<InvalidArgument>({"the evidence is for another model"});
+      detail::fail<InvalidArgument>(
+          {"the evidence is for another model; `matched_to` carries it over by names"});
     clear();
     for (const Variable<>& variable : other.variables()) {
       const Index index = variable.index();
@@ -189,6 +198,30 @@ class Evidence {
                            : observe(variable, other.states_[index]);
       if (other.has_likelihood(index)) observe_likelihood(variable, other.likelihood(index));
     }
+  }
+
+  /// The same findings for another model, with variables matched by name and states by label. Throws
+  /// `InvalidArgument` if it lacks one of them.
+  template <HasVariables Model>
+  [[nodiscard]] Evidence matched_to(const Model& model) const {
+    Evidence matched{model};
+    for (const Variable<>& variable : *variables_) {
+      const State state = states_[variable.index()];
+      const std::span<const double> weights = likelihood(variable.index());
+      if (state == unobserved && weights.empty()) continue;
+      const Variable<>& other = matched.variables().at(variable.name());
+      if (variable.is_real()) {
+        matched.observe_numbers(other, numbers(variable.index()));
+      } else if (weights.empty()) {
+        matched.observe(other, variable.label(state));
+      } else {
+        std::vector<double> reordered(other.cardinality());
+        for (State theirs = 0; theirs < reordered.size(); ++theirs)
+          reordered[theirs] = weights[variable.state(other.label(theirs))];
+        matched.observe_likelihood(other, reordered);
+      }
+    }
+    return matched;
   }
 
   friend std::ostream& operator<<(std::ostream& out, const Evidence& evidence) {

@@ -14,11 +14,14 @@ using Index = std::uint32_t;
 /// The position of a state among its variable's states.
 using State = std::uint32_t;
 
+/// Stands for no variable, factor or vertex.
 inline constexpr Index no_index = ~Index{0};
+/// Stands for a state that is not known.
 inline constexpr State unobserved = ~State{0};
 /// Stands for an extent that is known only at run time.
 inline constexpr std::size_t dynamic = ~std::size_t{0};
 
+/// Narrows a position that is known to fit.
 [[nodiscard]] constexpr Index to_index(std::size_t position) noexcept { return static_cast<Index>(position); }
 
 /// a * b, or the largest `size_t` if that overflows.

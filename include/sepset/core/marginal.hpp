@@ -48,6 +48,9 @@ class Marginal {
   /// A temporary hands out a copy, which cannot dangle.
   [[nodiscard]] Eigen::Matrix<T, Eigen::Dynamic, 1> vector() const&& { return vector(); }
 
+  /// The largest number.
+  [[nodiscard]] T max() const { return *std::max_element(begin(), end()); }
+
   /// The value with the largest number; the first of several.
   [[nodiscard]] DomainValue<D> most_probable() const {
     return variable_.value(static_cast<State>(std::max_element(begin(), end()) - begin()));

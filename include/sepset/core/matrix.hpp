@@ -12,6 +12,7 @@ using RealMatrix =
     Eigen::Matrix<T, Rows, Columns,
                   Eigen::DontAlign | (Rows == 1 && Columns != 1 ? Eigen::RowMajor : Eigen::ColMajor)>;
 
+/// A column of real numbers.
 template <ScalarType T = double, int Size = Eigen::Dynamic>
 using RealVector = RealMatrix<T, Size, 1>;
 

@@ -14,6 +14,7 @@ template <typename V>
 concept RealValue = std::same_as<V, double> ||
     (std::same_as<typename V::Scalar, double>&& V::ColsAtCompileTime == 1);
 
+/// The number of coordinates of a real value, or `Eigen::Dynamic`.
 template <RealValue V>
 inline constexpr int real_dimension = V::RowsAtCompileTime;
 template <>

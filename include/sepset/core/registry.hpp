@@ -81,16 +81,16 @@ class Registry {
   /// The index of a handle. Throws `InvalidArgument` if it is from another model.
   [[nodiscard]] Index index_of(const Variable<>& variable) const {
     const Index index = variable.index();
-    if (index >= size() || !(variables_[index] == variable)) {
-      refuse_foreign(variable);
-    }
+    if (index >= size() || !(variables_[index] == variable || twin_holds(variable))) refuse_foreign(variable);
     return index;
   }
 
   /// Whether one registry is the other with variables appended, so that indices mean the same in both.
   [[nodiscard]] bool agrees_with(const Registry& other) const noexcept {
     const Index common = std::min(size(), other.size());
-    return common == 0 || variables_[common - 1] == other.variables_[common - 1];
+    if (common == 0) return true;
+    const Variable<>& theirs = other.variables_[common - 1];
+    return variables_[common - 1] == theirs || twin_holds(theirs) || other.twin_holds(variables_[common - 1]);
   }
 
   /// Whether both have the same names and labels in the same order, as when a file is read twice.
@@ -101,6 +101,20 @@ class Registry {
       for (State state = 0; same && state < a.cardinality(); ++state) same = a.label(state) == b.label(state);
       return same;
     });
+  }
+
+  /// For engines: `own`, or a copy of it that also takes the handles and evidence of `twin`, which must look
+  /// like it. Earlier twins stay while a model or evidence has them.
+  [[nodiscard]] static std::shared_ptr<const Registry> twinned(const std::shared_ptr<const Registry>& own,
+                                                               std::shared_ptr<const Registry> twin) {
+    if (own->agrees_with(*twin)) return own;
+    const auto both = detail::make_shared<Registry>(*own);
+    both->twins_.clear();
+    for (const std::shared_ptr<const Registry>& earlier : own->twins_) {
+      if (earlier.use_count() > 1) both->twins_.push_back(earlier);
+    }
+    both->twins_.push_back(std::move(twin));
+    return both;
   }
 
   /// Adds a variable with states called "0", "1", ...
@@ -199,6 +213,13 @@ class Registry {
   }
 
  private:
+  [[nodiscard]] SEPSET_NOINLINE bool twin_holds(const Variable<>& variable) const noexcept {
+    for (const std::shared_ptr<const Registry>& twin : twins_) {
+      if (variable.index() < twin->size() && (*twin)[variable.index()] == variable) return true;
+    }
+    return false;
+  }
+
   [[noreturn]] SEPSET_COLD static void refuse_foreign(const Variable<>& variable) {
     detail::fail<InvalidArgument>(
         {"variable '", variable.name(), "' is from another model, or was added to this one later"});
@@ -286,6 +307,7 @@ class Registry {
   PlainVector<Index> first_coordinates_;  // Up to the last real variable.
   Index coordinate_count_ = 0;
   std::shared_ptr<const detail::LabelSet> latest_labels_;
+  std::vector<std::shared_ptr<const Registry>> twins_;  // Of the other models that an engine was updated from.
   PlainVector<Index>
       slots_;  // Indices by name, openly addressed: a node for each would outweigh a pixel's messages.
 };

@@ -27,12 +27,15 @@ concept Semiring = requires(const T a, const T b) {
   { S::is_valid(a) } -> std::convertible_to<bool>;
 };
 
+/// Its entries are weights, which may be rescaled and normalised.
 template <typename S>
 concept WeightSemiring = S::weights;
 
+/// Its entries are energies.
 template <typename S>
 concept EnergySemiring = (S::entries == Entries::energies);
 
+/// It names a semiring whose sum selects, so that `mpe` exists.
 template <typename S>
 concept HasMaximising = requires {
   typename S::Maximising;

@@ -14,12 +14,15 @@ struct Tag {
   using Domain = D;
 };
 
+/// A type that names a variable of a static model, by deriving from `Tag`.
 template <typename V>
 concept VariableTag = std::derived_from<V, Tag<typename V::Domain>>;
 
+/// The number of states of a static variable.
 template <VariableTag V>
 inline constexpr std::size_t cardinality_of = domain_size<typename V::Domain>;
 
+/// The name of a static variable at run time.
 template <VariableTag V>
 [[nodiscard]] constexpr std::string_view name_of() noexcept {
   if constexpr (requires { std::string_view{V::name}; }) {

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <memory>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <string_view>
@@ -11,6 +13,7 @@
 #include <vector>
 
 #include "sepset/core/domain.hpp"
+#include "sepset/core/intervals.hpp"
 #include "sepset/core/nearest_name.hpp"
 #include "sepset/core/owned.hpp"
 
@@ -81,6 +84,22 @@ class Variable<Labels> {
   }
   [[nodiscard]] bool is_real() const noexcept { return dimension() > 0; }
 
+  /// Where its states meet, if they are the intervals "<=a", "a..b", ..., ">z" of a binned number.
+  template <typename = void>
+  [[nodiscard]] std::optional<std::vector<double>> cuts() const {
+    return record_->labels != nullptr ? detail::cuts_in(record_->labels->labels) : std::nullopt;
+  }
+
+  /// The interval that holds a number, or `unobserved` for NaN. Throws `InvalidArgument` unless it has `cuts`.
+  template <std::floating_point Number>
+  [[nodiscard]] State interval_of(Number number) const {
+    const std::optional<std::vector<double>> own = cuts();
+    if (!own)
+      detail::fail<InvalidArgument>(
+          {"variable '", name(), "' is not real or binned; its states are ", label_list()});
+    return std::isnan(number) ? unobserved : to_index(detail::interval_of(*own, static_cast<double>(number)));
+  }
+
   /// Throws `InvalidArgument` unless it is real, with so many coordinates.
   void require_dimension(std::size_t count) const {
     if (!is_real())
@@ -133,6 +152,9 @@ class Variable<Labels> {
   /// Hard evidence.
   template <ValueOf<Labels> Value>
   [[nodiscard]] Observation is(const Value& value) const;
+  /// The value of a real or binned variable.
+  template <std::floating_point Number>
+  [[nodiscard]] Observation is(Number number) const;
 
   /// Likelihood evidence: P(what was seen | state) for each state, used as given.
   [[nodiscard]] Observation likelihood(std::vector<double> weights) const;
@@ -182,9 +204,32 @@ struct Observation {
   std::vector<double> numbers{};   ///< The value of a real variable.
 };
 
+namespace detail {
+
+/// For a binned variable, an `int` could be meant as a number or as a position.
+template <typename Value>
+void require_unambiguous([[maybe_unused]] const Variable<>& variable, [[maybe_unused]] const Value& value) {
+  if constexpr (std::signed_integral<Value>) {
+    if (variable.cardinality() > 1 && variable.cuts()) {
+      fail<InvalidArgument>({"variable '", variable.name(), "' is binned, so write the number as ", value,
+                             ".0, or give one of the labels ", variable.label_list()});
+    }
+  }
+}
+
+}  // namespace detail
+
 template <ValueOf<Labels> Value>
 Observation Variable<Labels>::is(const Value& value) const {
+  detail::require_unambiguous(*this, value);
   return {*this, state(value), {}};
+}
+
+template <std::floating_point Number>
+Observation Variable<Labels>::is(Number number) const {
+  if (is_real()) return {*this, 0, {}, {static_cast<double>(number)}};
+  if (std::isnan(number)) detail::fail<InvalidArgument>({"no state of variable '", name(), "' holds NaN"});
+  return {*this, interval_of(number), {}};
 }
 
 inline Observation Variable<Labels>::likelihood(std::vector<double> weights) const {

@@ -73,6 +73,7 @@ template <std::floating_point T = double>
 struct Cardinality {
   std::vector<T> by_count;
 
+  /// Constraints on the count, whose limits are included.
   [[nodiscard]] static Cardinality between(std::size_t least, std::size_t most) {
     Cardinality factor{std::vector<T>(most + 2)};
     for (std::size_t count = least; count <= most; ++count) factor.by_count[count] = 1;

@@ -23,6 +23,13 @@ struct RaggedRows {
   constexpr RaggedRows(std::initializer_list<std::initializer_list<double>> /*rows*/) noexcept {}
 };
 
+/// A number in a flat list. Taking a conversion, it loses to the overload for rows where each has one entry.
+template <typename T>
+struct ListedEntry {
+  constexpr ListedEntry(Literal<T> number) : value(std::move(number)) {}  // NOLINT(google-explicit-constructor)
+  Literal<T> value;
+};
+
 template <typename... Context>
 constexpr auto refuse_ragged_rows() {
   static_assert(sizeof...(Context) == dynamic,

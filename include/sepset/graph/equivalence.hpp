@@ -10,6 +10,7 @@
 // Markov equivalence: DAGs with the same skeleton and v-structures state the same independencies.
 namespace sepset {
 
+/// A graph with arcs.
 template <typename G>
 concept DirectedGraph = std::same_as<G, Dag> || std::same_as<G, Pdag>;
 
@@ -170,6 +171,7 @@ template <DirectedGraph A, DirectedGraph B>
   return distance;
 }
 
+/// Whether two DAGs state the same independencies. Throws `InvalidArgument` if their sizes differ.
 template <std::same_as<Dag> G>
 [[nodiscard]] bool markov_equivalent(const G& a, const G& b) {
   return structural_hamming_distance(cpdag(a), cpdag(b)) == 0;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <ostream>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "sepset/graph/dag.hpp"
@@ -109,4 +111,20 @@ constexpr std::span<const Index> neighbours_in([[maybe_unused]] const G& graph,
 }
 
 }  // namespace detail
+
+/// Writes "{0 -> 1, 1 - 2}": the arcs and edges, by vertex numbers. `to_dot` gives a picture with names.
+template <MixedGraph G>
+std::ostream& operator<<(std::ostream& out, const G& graph) {
+  const char* separator = "";
+  out << '{';
+  for (Index vertex = 0; vertex < graph.size(); ++vertex) {
+    for (const Index parent : detail::parents_in(graph, vertex))
+      out << std::exchange(separator, ", ") << parent << " -> " << vertex;
+    for (const Index other : detail::neighbours_in(graph, vertex)) {
+      if (other < vertex) out << std::exchange(separator, ", ") << other << " - " << vertex;
+    }
+  }
+  return out << '}';
+}
+
 }  // namespace sepset

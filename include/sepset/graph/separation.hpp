@@ -81,6 +81,7 @@ template <MixedGraph G>
   return detail::ActiveWalks<G>{graph, a, given}.walk_to(b).empty();
 }
 
+/// `separated`, by its usual name for a DAG.
 [[nodiscard]] constexpr bool d_separated(const Dag& dag, Vertices a, Vertices b, Vertices given = {}) {
   return separated(dag, a, b, given);
 }

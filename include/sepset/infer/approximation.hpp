@@ -80,6 +80,9 @@ class Approximation : public approximate::Labelled {
   }
   [[nodiscard]] Marginal<Labels, T> marginal(std::string_view name) const { return answer_.marginal(name); }
 
+  /// Each variable's most probable state on its own; see `Posterior::modes`.
+  [[nodiscard]] Assignment modes() const { return answer_.modes(); }
+
   friend std::ostream& operator<<(std::ostream& out, const Approximation& approximation) {
     approximation.print_label(out);
     return out << approximation.answer_;

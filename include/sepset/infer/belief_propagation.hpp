@@ -13,6 +13,7 @@
 
 namespace sepset {
 
+/// The semirings of belief propagation.
 template <typename S>
 concept ProductSemiring = std::same_as<S, SumProduct> || std::same_as<S, MaxProduct>;
 
@@ -69,7 +70,8 @@ class Beliefs : public Approximation<T> {
 /// Sum-product or max-product message passing. If the unobserved variables form a forest it is exact, in two
 /// passes, and says so. Otherwise it iterates, in time and memory linear in the model, towards a fixed point
 /// whose error has no bound. `mpe` runs max-product whatever `S` is.
-template <ApproximableModel Model, ProductSemiring S = SumProduct, SchedulePolicy Schedule = SequentialSchedule>
+template <ApproximableModel Model = BayesianNetwork<>, ProductSemiring S = SumProduct,
+          SchedulePolicy Schedule = SequentialSchedule>
 class BeliefPropagation
     : public approximate::Engine<BeliefPropagation<Model, S, Schedule>, Model, PropagationOptions,
                                  Beliefs<typename Model::Scalar, S>, Solution<typename Model::Scalar>> {

@@ -32,7 +32,8 @@ class ForwardSampler {
       if constexpr (!DenseFactor<F>) {
         if (entry_count(extents) > largest_table) {
           wide_.resize(variables_->size());
-          wide_[family.back()].emplace(function);
+          wide_[family.back()].emplace(
+              [function](std::span<const State> states) { return potential_of(function, states); });
           return;
         }
       }
@@ -44,6 +45,7 @@ class ForwardSampler {
 
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept { return variables_; }
 
+  /// `count` independent cases, with every variable observed.
   [[nodiscard]] Dataset sample(std::size_t count, const SampleOptions& options = {}) const {
     Dataset cases{*this, count};
     parallel_for((count + block - 1) / block, options.threads, [&](std::size_t first, std::size_t last) {

@@ -11,6 +11,7 @@
 
 namespace sepset {
 
+/// The options of `GibbsSampler`.
 struct GibbsOptions {
   /// The sweeps that each chain counts.
   std::size_t samples = 10'000;
@@ -160,7 +161,7 @@ class ChainEnsemble {
 
 /// Marginals from several Markov chains, with their standard errors and a test of convergence. It only
 /// evaluates factors, so they may be of any width. `infer` throws `SearchFailed` if it finds no possible start.
-template <ApproximableModel Model, ScanPolicy Scan = SystematicScan>
+template <ApproximableModel Model = BayesianNetwork<>, ScanPolicy Scan = SystematicScan>
 class GibbsSampler : public approximate::Engine<GibbsSampler<Model, Scan>, Model, GibbsOptions,
                                                 ChainPosterior<typename Model::Scalar>, void> {
   using Base = typename GibbsSampler::Engine;

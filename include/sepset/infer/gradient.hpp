@@ -21,7 +21,8 @@ class Gradient {
   using Number = LogScalar<T>;
 
   /// For engines: all zeros.
-  explicit Gradient(std::shared_ptr<const exact::Planner> planner) : planner_(std::move(planner)), ends_(1, 0) {
+  Gradient(std::shared_ptr<const exact::Planner> planner, std::shared_ptr<const Registry> variables)
+      : planner_(std::move(planner)), variables_(std::move(variables)), ends_(1, 0) {
     const plan::Structure& structure = planner_->structure();
     for (Index factor = 0; factor < structure.scopes.size(); ++factor) {
       std::size_t entries = 1;
@@ -43,7 +44,7 @@ class Gradient {
 
   /// By the entries of a variable's conditional table.
   [[nodiscard]] TableFactor<T> operator[](const Variable<>& variable) const requires Directed {
-    return (*this)[planner_->variables()->index_of(variable)];
+    return (*this)[variables_->index_of(variable)];
   }
 
   /// The same, as the rest of each entry's row makes up for it in proportion, or evenly if that is all zero.
@@ -53,7 +54,7 @@ class Gradient {
                                         const Variable<>& variable) const requires Directed {
     const TableFactor<T> free = (*this)[variable];
     const Table<T> table = net.cpt(variable).table().as(Entries::potentials);
-    if (!(net.cpt(variable).scope() == free.scope()))
+    if (net.cpt(variable).scope().indices_in(*variables_) != free.scope().indices_in(*variables_))
       detail::fail<InvalidArgument>(
           {"the parents of '", variable.name(), "' have changed since the engine was built"});
     TableFactor<T> tied = free;
@@ -109,7 +110,7 @@ class Gradient {
 
  private:
   [[nodiscard]] TableFactor<T> table(Index factor, const PlainVector<Number>& numbers) const {
-    const Registry& variables = *planner_->variables();
+    const Registry& variables = *variables_;
     const plan::Structure& structure = planner_->structure();
     const Index count = structure.scopes.size() - (structure.variable_count() - variables.size());
     if (factor >= count)
@@ -131,6 +132,7 @@ class Gradient {
   }
 
   std::shared_ptr<const exact::Planner> planner_;
+  std::shared_ptr<const Registry> variables_;
   PlainVector<std::size_t> ends_;
   PlainVector<Number> by_potential_;
   PlainVector<Number> by_log_;

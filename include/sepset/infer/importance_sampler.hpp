@@ -7,6 +7,7 @@
 
 namespace sepset {
 
+/// The options of `ImportanceSampler`.
 struct ImportanceOptions {
   std::size_t samples = 100'000;
   std::uint64_t seed = 0;
@@ -21,7 +22,7 @@ struct ImportanceOptions {
 
 /// Marginals and P(e) from independent, weighted samples. It suits Bayesian networks with little or likely
 /// evidence. `infer` throws `SearchFailed` if the evidence is possible but every weight is zero.
-template <RealModel Model, ProposalPolicy Proposal = EpisBn>
+template <RealModel Model = BayesianNetwork<>, ProposalPolicy Proposal = EpisBn>
 class ImportanceSampler
     : public approximate::Engine<ImportanceSampler<Model, Proposal>, Model, ImportanceOptions,
                                  WeightedPosterior<typename Model::Scalar>, void> {

@@ -159,10 +159,11 @@ template <FloatingModel Model>
   Evidence scratch{engine};
   Evidence supposed = evidence.resolve(scratch);
   const std::vector<typename Model::Scalar> priors = engine.joint(targets, supposed).values();
+  const VertexFlags is_target = flags_of(targets.indices_in(engine.variables()), engine.variables().size());
   Query query;
   for (const Variable<>& variable : candidates) {
-    if (supposed.states()[engine.variables().index_of(variable)] == unobserved && !targets.contains(variable))
-      query.targets.push_back(variable);
+    const Index index = engine.variables().index_of(variable);
+    if (supposed.states()[index] == unobserved && is_target[index] == 0) query.targets.push_back(variable);
   }
   std::vector<InformationGain> gains;
   for (const Variable<>& variable : query.targets) gains.push_back({variable, 0});

@@ -7,6 +7,7 @@
 // These read a network's arcs as causes, with no common cause left out. The numbers alone cannot show that.
 namespace sepset {
 
+/// A Bayesian network that can be given a table.
 template <typename M>
 concept EditableNetwork = DirectedModel<M> && M::holds_tables;
 

@@ -11,7 +11,7 @@ namespace sepset {
 /// Exact inference for many queries on one model. It triangulates the whole model once. A small model then
 /// takes any evidence on that one plan; a large one is sliced, pruned and planned for each observed set,
 /// starting from the general order. Time is about three times the total clique size, memory the separators'.
-template <ExactModel Model, Semiring<typename Model::Scalar> S = SumProduct,
+template <ExactModel Model = BayesianNetwork<>, Semiring<typename Model::Scalar> S = SumProduct,
           OrderingPolicy Ordering = SearchedOrder>
 class JunctionTree : public exact::Engine<Model, S> {
  public:

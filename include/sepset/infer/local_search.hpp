@@ -12,6 +12,7 @@
 // The MPE by changing one variable at a time. Both engines only evaluate factors, so those may be of any width.
 namespace sepset {
 
+/// The options of `Icm` and `AlphaExpansion`.
 struct DescentOptions {
   /// Passes over all variables or, for alpha-expansion, all states.
   std::size_t max_iterations = 1000;
@@ -23,6 +24,7 @@ struct DescentOptions {
   ProgressCallback progress{};
 };
 
+/// The options of `SimulatedAnnealing`.
 struct AnnealingOptions {
   std::size_t sweeps = 1000;
   /// The temperature falls geometrically between these. Zero chooses from the model's energies.
@@ -117,7 +119,7 @@ Findings<NoFigures> anneal(const Problem& problem, const AnnealingOptions& optio
 }  // namespace approximate
 
 /// Iterated conditional modes: each variable takes its best state given the others, until none changes.
-template <RealModel Model>
+template <RealModel Model = BayesianNetwork<>>
 class Icm
     : public approximate::Engine<Icm<Model>, Model, DescentOptions, void, Solution<typename Model::Scalar>> {
   using Base = typename Icm::Engine;
@@ -145,7 +147,7 @@ class Icm
 /// Gibbs sweeps at a falling temperature, which may pass through forbidden entries. The answer is the best
 /// possible assignment that it met, and no worse than that of `Icm`. Converged means only that it was not
 /// stopped.
-template <RealModel Model>
+template <RealModel Model = BayesianNetwork<>>
 class SimulatedAnnealing : public approximate::Engine<SimulatedAnnealing<Model>, Model, AnnealingOptions, void,
                                                       Solution<typename Model::Scalar>> {
   using Base = typename SimulatedAnnealing::Engine;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <ostream>
 #include <utility>
 #include <vector>
@@ -23,7 +24,10 @@ class MarginalMap {
   /// Throws `ImpossibleEvidence`, or `InvalidArgument` for a variable that was not asked for.
   template <Domain D>
   [[nodiscard]] DomainValue<D> operator[](const Variable<D>& variable) const {
-    if (!scope_.contains(variable)) detail::refuse_non_target(variable.name());
+    const Index index = explanation_.assignment().variables().index_of(variable);
+    if (std::none_of(scope_.begin(), scope_.end(),
+                     [index](const Variable<>& own) { return own.index() == index; }))
+      detail::refuse_non_target(variable.name());
     return explanation_[variable];
   }
 

@@ -9,6 +9,7 @@
 
 namespace sepset {
 
+/// The options of `MeanField`.
 struct MeanFieldOptions {
   /// Converged means that a sweep changed no marginal by more than this.
   double tolerance = 1e-9;
@@ -106,7 +107,7 @@ class MeanFieldPosterior : public Approximation<T> {
 
 /// The product of independent variables and blocks that is locally closest to the posterior, in KL(q || p).
 /// On a model with zeros, `infer` throws `SearchFailed` if it finds no possible assignment to start from.
-template <ApproximableModel Model>
+template <ApproximableModel Model = BayesianNetwork<>>
 class MeanField : public approximate::Engine<MeanField<Model>, Model, MeanFieldOptions,
                                              MeanFieldPosterior<typename Model::Scalar>, void> {
   using Base = typename MeanField::Engine;

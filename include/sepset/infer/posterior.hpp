@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "sepset/core/assignment.hpp"
 #include "sepset/core/marginal.hpp"
 #include "sepset/core/registry.hpp"
 #include "sepset/infer/total.hpp"
@@ -43,6 +44,15 @@ class Posterior {
   }
   [[nodiscard]] Marginal<Labels, T> marginal(std::string_view name) const {
     return marginal(variables_->at(name));
+  }
+
+  /// Each variable's most probable state on its own, which makes the fewest errors on average. Together they
+  /// need not be the MPE, or even possible. Throws as `marginal` does.
+  [[nodiscard]] Assignment modes() const requires WeightSemiring<S> {
+    Assignment states{variables_};
+    for (const Variable<>& variable : *variables_)
+      states.states()[variable.index()] = marginal(variable).most_probable();
+    return states;
   }
 
   /// The log of the sum over all assignments that agree with the evidence; -inf if it is impossible.

@@ -21,6 +21,7 @@ struct Query {
   unsigned threads = 0;
 };
 
+/// The options of a batch that has no targets.
 struct BatchOptions {
   /// Zero leaves it to the engine's options.
   unsigned threads = 0;

@@ -106,6 +106,7 @@ struct StaticPosterior : detail::StaticAnswer<typename Model::Scalar> {
   [[nodiscard]] LogScalar<Scalar> log_evidence() const requires DirectedModel<Model> { return log_partition(); }
 };
 
+/// The most probable assignment of a static model. Check `status` first.
 template <StaticModelType Model>
 struct StaticExplanation : detail::StaticAnswer<typename Model::Scalar> {
   using Shape = typename Model::Structure;

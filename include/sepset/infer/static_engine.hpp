@@ -18,6 +18,7 @@ enum class OnLostRange : std::uint8_t {
   report,  ///< As `Status::out_of_range`, which saves that memory and code.
 };
 
+/// What a query on a static model takes, as a constant.
 template <StaticModelType Model>
 inline constexpr StaticCost static_cost = exact::static_sizes<typename Model::Structure>.cost;
 

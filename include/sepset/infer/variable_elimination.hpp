@@ -11,7 +11,7 @@ namespace sepset {
 /// Exact inference that plans only what a query needs: it never triangulates the whole model, so it suits a
 /// few targets in a large one. One target is eliminated last, in a single pass that frees as it goes. Several
 /// share that pass and a downward one.
-template <ExactModel Model, Semiring<typename Model::Scalar> S = SumProduct,
+template <ExactModel Model = BayesianNetwork<>, Semiring<typename Model::Scalar> S = SumProduct,
           OrderingPolicy Ordering = SearchedOrder>
 class VariableElimination : public exact::Engine<Model, S> {
  public:

@@ -12,6 +12,7 @@
 
 namespace sepset {
 
+/// The options of `WeightedMiniBuckets`.
 struct MiniBucketOptions {
   /// Clusters are as large as this allows. More memory gives a tighter bound, in proportionally more time.
   std::size_t memory_limit = std::size_t{64} << 20U;
@@ -134,7 +135,7 @@ class MiniBucketRun {
 
 /// Variable elimination within a memory budget: cliques that do not fit are split, which gives an upper bound
 /// on the log partition function. If none needs splitting, the answer is exact and says so.
-template <RealModel Model, OrderingPolicy Ordering = SearchedOrder>
+template <RealModel Model = BayesianNetwork<>, OrderingPolicy Ordering = SearchedOrder>
 class WeightedMiniBuckets
     : public approximate::Engine<WeightedMiniBuckets<Model, Ordering>, Model, MiniBucketOptions,
                                  BoundedPosterior<typename Model::Scalar>, void> {

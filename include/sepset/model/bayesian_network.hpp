@@ -54,6 +54,20 @@ class BayesianNetwork : public detail::VariableOwner<BayesianNetwork<Factors...>
     set_rows(family.scope, detail::flatten<Scalar>(rows, family.scope), R);
   }
 
+  /// The rows one after another, in one list.
+  template <std::size_t Rows, std::size_t Columns, std::size_t N>
+
+  void set_cpt(const Family<Rows, Columns>& family,
+               const detail::ListedEntry<Scalar> (&values)[N]) requires holds_tables {
+    static_assert(
+        Rows == dynamic || Columns == dynamic || Rows * Columns == N,
+        "sepset: the table needs one entry for each state of the variable and configuration of the parents");
+    std::vector<Scalar> entries;
+    for (const detail::ListedEntry<Scalar>& entry : values)
+      detail::append_literals<Scalar>(entries, {&entry.value, 1}, family.scope);
+    set_rows(family.scope, std::move(entries), 1);
+  }
+
   template <std::size_t Rows, std::size_t Columns>
   void set_cpt(const Family<Rows, Columns>& /*family*/, detail::RaggedRows /*rows*/) {
     detail::refuse_ragged_rows<Family<Rows, Columns>>();
@@ -365,7 +379,7 @@ class BayesianNetwork : public detail::VariableOwner<BayesianNetwork<Factors...>
     std::vector<Scalar> values(extents.back(), Scalar(0));
     store_.visit(variable, [&](const auto& function) {
       for (; states.back() < values.size(); ++states.back())
-        values[states.back()] = static_cast<Scalar>(function(states));
+        values[states.back()] = static_cast<Scalar>(potential_of(function, states));
     });
     if (is_unset(values)) refuse_unset(variable, row);
     return values;

@@ -8,6 +8,9 @@
 
 namespace sepset {
 
+template <Factor... Factors>
+class BayesianNetwork;
+
 namespace detail {
 
 struct AnyFactorVisitor {
@@ -31,6 +34,7 @@ concept FactorGraphModel = HasVariables<M> && ScalarType<typename M::Scalar> && 
   model.for_each_factor(detail::AnyFactorVisitor{});
 };
 
+/// A Bayesian network.
 template <typename M>
 concept DirectedModel = FactorGraphModel<M> && M::is_directed;
 

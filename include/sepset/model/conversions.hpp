@@ -68,6 +68,7 @@ Target copy_factors(const Model& model) {
 
 }  // namespace detail
 
+/// The same factors, with a bipartite `graph()`.
 template <FactorGraphModel Model>
 [[nodiscard]] detail::Converted<detail::AsFactorGraph, Model> to_factor_graph(const Model& model) {
   return detail::copy_factors<detail::Converted<detail::AsFactorGraph, Model>>(model);

@@ -28,6 +28,7 @@ struct Family {
   Scope scope;
 };
 
+/// One more parent.
 template <std::size_t Rows, Domain D>
 [[nodiscard]] Parents<detail::static_product(Rows, domain_size<D>)> operator,(Parents<Rows> parents,
                                                                               const Variable<D>& next) {
@@ -35,18 +36,21 @@ template <std::size_t Rows, Domain D>
   return {std::move(parents.scope)};
 }
 
+/// Two parents: `(a, b)`.
 template <Domain A, Domain B>
 [[nodiscard]] Parents<detail::static_product(domain_size<A>, domain_size<B>)> operator,(
     const Variable<A>& first, const Variable<B>& second) {
   return (Parents<1>{}, first), second;
 }
 
+/// `child | (a, b)`.
 template <Domain D, std::size_t Rows>
 [[nodiscard]] Family<Rows, domain_size<D>> operator|(const Variable<D>& child, Parents<Rows> parents) {
   parents.scope.push_back(detail::in_domain_order(child));
   return {std::move(parents.scope)};
 }
 
+/// `child | parent`.
 template <Domain D, Domain P>
 [[nodiscard]] Family<domain_size<P>, domain_size<D>> operator|(const Variable<D>& child,
                                                                const Variable<P>& parent) {

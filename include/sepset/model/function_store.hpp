@@ -15,6 +15,7 @@
 
 namespace sepset {
 
+/// A type that is in the list.
 template <typename F, typename... List>
 concept OneOf = (std::same_as<F, List> || ...);
 

@@ -16,6 +16,7 @@ concept GrowingModel = FactorGraphModel<M> && requires(M& model, const Scope& sc
   model.add_factor(scope, shared);
 };
 
+/// The size of a `Grid`, and the states of each cell.
 struct GridShape {
   Index rows = 0;
   Index columns = 0;

@@ -14,6 +14,7 @@
 // than the `tolerance`, relatively, count as equal.
 namespace sepset {
 
+/// Probabilities this close, relatively, count as equal.
 inline constexpr double independence_tolerance = 1e-9;
 /// Checking every separation takes time 3^n in the vertices.
 inline constexpr Index max_mapped_vertices = 12;

@@ -20,6 +20,7 @@ struct Plate {
   Scope variables;
 };
 
+/// A model that `PlateModel` can repeat.
 template <typename M>
 concept PlateablePattern = FactorGraphModel<M> ||(GaussianModel<M>&& M::is_directed);
 

@@ -50,6 +50,7 @@ template <GraphicalModel Model>
                          detail::vertices_of(model, given)));
 }
 
+/// A set without `excluded` variables that separates `a` from `b` and has none to spare, if there is one.
 template <GraphicalModel Model>
 [[nodiscard]] std::optional<Scope> minimal_separator(const Model& model, const Scope& a, const Scope& b,
                                                      const Scope& excluded = {}) {
@@ -61,16 +62,19 @@ template <GraphicalModel Model>
       model, minimal_separator(graph, detail::vertices_of(model, a), detail::vertices_of(model, b), barred));
 }
 
+/// The variables with a directed path to one of these.
 template <DirectedModel Network>
 [[nodiscard]] Scope ancestors(const Network& net, const Scope& variables) {
   return detail::variables_at(net, ancestors(net.graph(), detail::vertices_of(net, variables)));
 }
 
+/// The variables with a directed path from one of these.
 template <DirectedModel Network>
 [[nodiscard]] Scope descendants(const Network& net, const Scope& variables) {
   return detail::variables_at(net, descendants(net.graph(), detail::vertices_of(net, variables)));
 }
 
+/// Whether adjusting for `adjusted` meets Pearl's back-door criterion.
 template <DirectedModel Network>
 [[nodiscard]] bool is_backdoor_set(const Network& net, const Scope& causes, const Scope& effects,
                                    const Scope& adjusted) {
@@ -78,6 +82,7 @@ template <DirectedModel Network>
                          detail::vertices_of(net, adjusted));
 }
 
+/// A minimal such set without `hidden` variables, if there is one.
 template <DirectedModel Network>
 [[nodiscard]] std::optional<Scope> backdoor_set(const Network& net, const Scope& causes, const Scope& effects,
                                                 const Scope& hidden = {}) {

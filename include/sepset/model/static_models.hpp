@@ -15,11 +15,13 @@
 // array. Each is also an ordinary `FactorGraphModel`.
 namespace sepset {
 
+/// What `potential` or `cpt` returns.
 template <typename F>
 concept StaticFactorType = requires {
   typename detail::ScopeOf<F>;
 };
 
+/// What `cpt` returns.
 template <typename F>
 concept StaticConditionalType = requires {
   typename detail::ChildOf<F>;
@@ -129,6 +131,7 @@ using UndirectedShape =
 
 }  // namespace detail
 
+/// A model whose structure is known at compile time.
 template <typename M>
 concept StaticModelType = FactorGraphModel<M> && requires {
   M::Structure::arrays;

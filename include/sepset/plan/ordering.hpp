@@ -43,8 +43,11 @@ struct GreedyOrder {
   }
 };
 
+/// Next, the variable that adds the fewest edges.
 using MinFill = GreedyOrder<plan::GreedyRule::min_fill>;
+/// The same, with each edge weighted by its ends' cardinalities.
 using WeightedMinFill = GreedyOrder<plan::GreedyRule::weighted_min_fill>;
+/// Next, the variable with the smallest clique.
 using MinSize = GreedyOrder<plan::GreedyRule::min_size>;
 
 /// The user's order. It must name each variable of the model once, else `InvalidArgument`.

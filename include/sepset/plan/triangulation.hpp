@@ -53,6 +53,7 @@ template <std::same_as<UndirectedGraph> G>
   return filled;
 }
 
+/// Whether every cycle of four or more vertices has a chord.
 template <std::same_as<UndirectedGraph> G>
 [[nodiscard]] bool is_chordal(const G& graph) {
   plan::EliminationGraph rest{plan::structure_of_graph(graph), false};
@@ -61,6 +62,7 @@ template <std::same_as<UndirectedGraph> G>
   return order.size() == graph.size();
 }
 
+/// The treewidth lies between these, inclusive.
 struct TreewidthBounds {
   Index lower = 0;
   Index upper = 0;

@@ -138,12 +138,14 @@ class Engine {
     return workspace.best_.emplace(mpe(evidence));
   }
 
-  /// Takes the model's new numbers. Throws `InvalidModel`, and changes nothing, if the variables differ.
+  /// Takes the model's new numbers. If it is another model, its handles and evidence work too. Throws
+  /// `InvalidModel`, and changes nothing, if the variables differ.
   void update(const Model& model) {
     if (!variables_->looks_like(*model.shared_variables()))
       detail::fail<InvalidModel>({"update needs the same variables and labels, in the same order"});
     Derived updated = derived();
     updated.load(model);
+    static_cast<Engine&>(updated).variables_ = Registry::twinned(variables_, model.shared_variables());
     static_cast<Derived&>(*this) = std::move(updated);
   }
 

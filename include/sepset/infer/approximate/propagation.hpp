@@ -11,6 +11,7 @@
 
 namespace sepset {
 
+/// The options of `BeliefPropagation`.
 struct PropagationOptions {
   /// The share of the old message that an update keeps, from 0 to below 1. It changes no fixed point.
   double damping = 0;

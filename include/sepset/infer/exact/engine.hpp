@@ -32,9 +32,9 @@ class Engine {
   using Explanation = sepset::Explanation<Scalar, S>;
   static constexpr bool is_probabilistic = std::same_as<S, SumProduct> && std::floating_point<Scalar>;
 
-  [[nodiscard]] const Registry& variables() const noexcept { return *planner().variables(); }
+  [[nodiscard]] const Registry& variables() const noexcept { return runner_.variables(); }
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept {
-    return planner().variables();
+    return runner_.shared_variables();
   }
   [[nodiscard]] Workspace make_workspace() const { return {}; }
 
@@ -155,7 +155,7 @@ class Engine {
     Contents& contents = contents_of(workspace);
     const Evidence& resolved = evidence.resolve(contents.scratch);
     runner_.fitting_plan(question_for(Task::gradient, {}), resolved, contents.plans, "the gradient");
-    Gradient<Scalar, Model::is_directed> gradient{runner_.planner()};
+    Gradient<Scalar, Model::is_directed> gradient{runner_.planner(), shared_variables()};
     const WriteGradient<Scalar, Model::is_directed> write{planner().structure(), resolved.states(), gradient};
     const auto total =
         runner_.template solve<S>(question_for(Task::gradient, {}), resolved, contents, 0, write);
@@ -173,7 +173,7 @@ class Engine {
   template <std::same_as<Dataset> Cases>
   [[nodiscard]] auto log_partition_gradient(const Cases& cases) const requires is_probabilistic {
     Batch<Engine> rows = batch(cases, 1);
-    Gradient<Scalar, Model::is_directed> sum{runner_.planner()};
+    Gradient<Scalar, Model::is_directed> sum{runner_.planner(), shared_variables()};
     rows.add_gradients(sum);
     return sum;
   }
@@ -311,7 +311,8 @@ class Engine {
         contents_of(workspace));
   }
 
-  /// Takes the model's new numbers and keeps every plan, those in workspaces too. Throws `InvalidModel`, and
+  /// Takes the model's new numbers and keeps every plan. Another model, such as the same file read again, may
+  /// give them; its handles and evidence then work too, and workspaces start afresh. Throws `InvalidModel`, and
   /// changes nothing, if the variables or scopes differ.
   void update(const Model& model) { runner_.update(model); }
 
@@ -326,7 +327,7 @@ class Engine {
 
   explicit Engine(Runner<Model, S> runner) noexcept : runner_(std::move(runner)) {}
 
-  Contents& contents_of(Workspace& workspace) const { return workspace.contents_for(runner_.planner()); }
+  Contents& contents_of(Workspace& workspace) const { return workspace.contents_for(runner_); }
 
   auto& maximiser(Contents& contents) const {
     if (!contents.maximiser || contents.maximiser->model != runner_.summed_model())
@@ -395,7 +396,7 @@ class Engine {
 }  // namespace exact
 
 /// A `JunctionTree` or a `VariableElimination`, for functions that take either.
-template <FactorGraphModel Model, Semiring<typename Model::Scalar> S = SumProduct>
+template <FactorGraphModel Model = BayesianNetwork<>, Semiring<typename Model::Scalar> S = SumProduct>
 using ExactEngine = exact::Engine<Model, S>;
 
 }  // namespace sepset

@@ -113,14 +113,17 @@ class Planner {
   [[noreturn]] SEPSET_COLD void refuse(const char* subject, bool at_least, double bytes, std::size_t limit,
                                        std::span<const Index> clique) const {
     const char* const advice =
-        ". Raise the limit, or observe some of these. Marginals, joints, totals and the MPE can also run in "
-        "passes if the limit on operations is raised, or be approximated with BeliefPropagation (bp), "
-        "WeightedMiniBuckets (wmb) or SimulatedAnnealing (sa)";
-    throw OverBudget(detail::text({subject, " needs ", at_least ? "at least " : "", byte_size(bytes),
-                                   ", over the memory limit of ", byte_size(static_cast<double>(limit)),
-                                   ". Its largest clique has ", clique.size(),
-                                   " variables: ", variables_->name_list(clique), advice}),
-                     bytes);
+        bytes >= hopeless_bytes
+            ? ". That is beyond any machine, so approximate it"
+            : ". Raise the limit, or observe some of these. Marginals, joints, totals and the MPE "
+              "can also run in passes if the limit on operations is raised, or be approximated";
+    const char* const bound = at_least ? "at least " : "";
+    throw OverBudget(
+        detail::text({subject, " needs ", bound, byte_size(bytes), ", over the memory limit of ",
+                      byte_size(static_cast<double>(limit)), ". Its largest clique has ", bound, clique.size(),
+                      " variables: ", variables_->name_list(clique), advice,
+                      " with BeliefPropagation (bp), WeightedMiniBuckets (wmb) or SimulatedAnnealing (sa)"}),
+        bytes);
   }
 
   [[nodiscard]] SEPSET_NOINLINE std::vector<Clique> cliques() const {
@@ -133,6 +136,7 @@ class Planner {
   }
 
  private:
+  static constexpr double hopeless_bytes = 0x1p50;
   /// Rough nanoseconds, to weigh running the general plan against making a smaller one.
   static constexpr double planning_per_variable = 700;
   static constexpr double planning_overhead = 3000;

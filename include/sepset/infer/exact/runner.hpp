@@ -28,7 +28,7 @@ class Runner {
  public:
   SEPSET_NOINLINE Runner(const Model& model, ErasedOrdering ordering, ExactOptions options,
                          bool keeps_general_tree, detail::Splitting splitting = detail::splitting_for<S>)
-      : options_(std::move(options)) {
+      : variables_(model.shared_variables()), options_(std::move(options)) {
     const detail::Decomposition pieces{model, options_.splits_chains ? splitting : detail::Splitting::none};
     plan::Structure structure = structure_of(pieces);
     take_numbers(model, pieces, structure);
@@ -42,7 +42,8 @@ class Runner {
     for (const Variable<>& target : options_.targets) static_cast<void>(variables().index_of(target));
   }
 
-  [[nodiscard]] const Registry& variables() const noexcept { return *planner_->variables(); }
+  [[nodiscard]] const Registry& variables() const noexcept { return *variables_; }
+  [[nodiscard]] const std::shared_ptr<const Registry>& shared_variables() const noexcept { return variables_; }
   [[nodiscard]] const ExactOptions& options() const noexcept { return options_; }
   [[nodiscard]] const std::shared_ptr<const Planner>& planner() const noexcept { return planner_; }
   /// Null unless the auxiliary variables are right only for sums, so that maxima need `for_maxima`.
@@ -58,7 +59,10 @@ class Runner {
   [[nodiscard]] Runner for_maxima() const {
     ExactOptions options = options_;
     options.targets = {};
-    return {*summed_model_, planner_->ordering(), std::move(options), false, detail::Splitting::for_maxima};
+    Runner second{*summed_model_, planner_->ordering(), std::move(options), false,
+                  detail::Splitting::for_maxima};
+    second.variables_ = variables_;
+    return second;
   }
 
   [[nodiscard]] Runner on_threads(unsigned threads) const {
@@ -81,22 +85,25 @@ class Runner {
     const Registry& others = *model.shared_variables();
     const detail::Decomposition pieces{
         model, options_.splits_chains ? detail::splitting_for<S> : detail::Splitting::none};
-    if (!variables().looks_like(others) ||
+    if (!variables_->looks_like(others) ||
         !(structure_of(model) == (own_structure_ ? *own_structure_ : planner_->structure()))) {
       detail::fail<InvalidModel>(
           {"update needs the same variables, labels and scopes, in the same order; build a new engine for "
            "another structure"});
     }
+    const auto variables = Registry::twinned(variables_, model.shared_variables());
     if constexpr (detail::HoldsChains<Model>) {
       // A chain's numbers can change its tallies.
       if (plan::Structure structure = structure_of(pieces); !(structure == planner_->structure())) {
         take_numbers(model, pieces, structure);
         planner_ = detail::make_shared<const Planner>(planner_->variables(), std::move(structure),
                                                       planner_->ordering(), planner_->traits());
+        variables_ = variables;
         return;
       }
     }
     take_numbers(model, pieces, planner_->structure());
+    variables_ = variables;
   }
 
   Cost cost_of(const Question& question, EvidenceView evidence, Buffers<S, Scalar>& buffers) const {
@@ -165,6 +172,7 @@ class Runner {
                      static_cast<double>(layout.expanded) * sizeof(Scalar), options_.memory_limit, scope);
   }
 
+  std::shared_ptr<const Registry> variables_;
   ExactOptions options_;
   std::shared_ptr<const Snapshot<S, Scalar>> snapshot_;
   std::shared_ptr<const Planner> planner_;

@@ -29,11 +29,11 @@ class Workspace {
   };
 
   struct Contents : Buffers<S, Scalar> {
-    explicit Contents(std::shared_ptr<const Planner> owner)
-        : Buffers<S, Scalar>(owner->variables()),
-          planner(std::move(owner)),
-          posterior(planner->variables()),
-          explanation(planner->variables()) {}
+    explicit Contents(const Runner<Model, S>& owner)
+        : Buffers<S, Scalar>(owner.shared_variables()),
+          planner(owner.planner()),
+          posterior(owner.shared_variables()),
+          explanation(owner.shared_variables()) {}
 
     std::shared_ptr<const Planner> planner;
 
@@ -45,14 +45,14 @@ class Workspace {
     std::shared_ptr<Maximiser> maximiser;
   };
 
-  Contents& contents_for(const std::shared_ptr<const Planner>& planner) {
-    if (!contents_ || contents_->planner != planner) reset(planner);
+  Contents& contents_for(const Runner<Model, S>& owner) {
+    if (!contents_ || contents_->planner != owner.planner() ||
+        &contents_->posterior.variables() != &owner.variables())
+      reset(owner);
     return *contents_;
   }
 
-  SEPSET_NOINLINE void reset(const std::shared_ptr<const Planner>& planner) {
-    contents_.reset(new Contents(planner));
-  }
+  SEPSET_NOINLINE void reset(const Runner<Model, S>& owner) { contents_.reset(new Contents(owner)); }
 
   detail::Owned<Contents> contents_;
 };
