@@ -96,11 +96,16 @@ class GrowthTable {
  public:
   GrowthTable(int count, char** arguments, bool has_wide_families) : filter_(count > 2 ? arguments[2] : "") {
     const auto size = static_cast<Index>(count > 1 ? std::stoul(arguments[1]) : 100'000);
+    std::string heading = "| work |";
+    std::string rule = "| --- |";
     for (const Shape& shape : shapes(has_wide_families)) {
       const Index tenth = std::max<Index>(size / 10 / shape.size_divisor, 3);
       subjects_.emplace_back(shape, tenth);
       subjects_.emplace_back(shape, 10 * tenth);
+      heading += std::string{" "} + shape.name + " |";
+      rule += " --- |";
     }
+    std::printf("\n%s\n%s\n", heading.c_str(), rule.c_str());
   }
 
   /// `prepare(subject)` returns what is to be timed.
@@ -114,9 +119,8 @@ class GrowthTable {
         const double large = microseconds(prepare(subjects_[i + 1]));
         const double each = large / subjects_[i + 1].size();
         std::printf(each < 100 ? " %.2g (%.0f) |" : " %.0f (%.0f) |", each, large / small);
-      } catch (const sepset::Error& error) {
+      } catch (const sepset::Error&) {
         std::printf(" refused |");
-        std::fprintf(stderr, "%.200s\n", error.what());
       }
       std::fflush(stdout);
     }
