@@ -40,14 +40,13 @@ struct NamedSearch {
   std::string name;
   NamedScore score;
   sepset::SearchOptions options;
-  sepset::Index max_given;
 
   [[nodiscard]] sepset::Dag learn(const sepset::Dataset& data) const {
     using namespace sepset;
     if (name == "hc") return HillClimbing{score, options}.learn(data);
     if (name == "tabu") return TabuSearch{score, options}.learn(data);
     if (name == "ges") return member_of(Ges{score, options}.learn(data), data);
-    if (name == "pc") return member_of(PcStable{GSquared{}, options, 0.05, max_given}.learn(data), data);
+    if (name == "pc") return member_of(PcStable{GSquared{}, options}.learn(data), data);
     if (name == "mmhc") return Mmhc{score, options}.learn(data);
     if (name == "exact") return ExactSearch{score, options}.learn(data);
     if (name == "chow-liu") return ChowLiu{options.threads}.learn(data);
@@ -120,8 +119,11 @@ class Learning {
                                   arguments_.max_parents.value_or(no_index)};
     const NamedSearch search{arguments_.search,
                              score_,
-                             {constraints, arguments_.seed, arguments_.threads, options_.progress},
-                             arguments_.max_given};
+                             {.constraints = constraints,
+                              .max_given = arguments_.max_given,
+                              .seed = arguments_.seed,
+                              .threads = arguments_.threads,
+                              .progress = options_.progress}};
     if (data.variables().has_reals())
       return finish(learn_network<HybridNetwork>(data, search, Dirichlet{arguments_.prior}, options_), data);
     const Dag dag = StructuralEm{search, 8, arguments_.seed, arguments_.threads}.learn(data);

@@ -154,7 +154,7 @@ void add_learn_options(CLI::App& command, cli::Arguments& arguments) {
             ->check(CLI::IsMember({"order", "hc", "tabu", "ges", "pc", "mmhc", "exact", "chow-liu"})),
         command.add_option("--max-parents", arguments.max_parents, "The most that a variable may have"),
         command.add_option("--max-given", arguments.max_given,
-                           "For pc: the most variables that a test conditions on"),
+                           "For pc and mmhc: the most variables that a test conditions on"),
         command.add_option("--require", arguments.required, "An arc that the graph must have")
             ->type_name("PARENT:CHILD")
             ->check(is_arc),

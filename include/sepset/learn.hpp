@@ -3,7 +3,9 @@
 // Learning parameters and structure from data.
 
 #include "sepset/learn/arc_strengths.hpp"
+#include "sepset/learn/class_member.hpp"
 #include "sepset/learn/constraint_search.hpp"
+#include "sepset/learn/data_checks.hpp"
 #include "sepset/learn/equivalence_search.hpp"
 #include "sepset/learn/evaluation.hpp"
 #include "sepset/learn/exact_search.hpp"
@@ -20,6 +22,7 @@
 #include "sepset/learn/parameter_counts.hpp"
 #include "sepset/learn/priors.hpp"
 #include "sepset/learn/scores.hpp"
+#include "sepset/learn/search_options.hpp"
 #include "sepset/learn/special_functions.hpp"
 #include "sepset/learn/structural_em.hpp"
 #include "sepset/learn/tree_search.hpp"

@@ -65,7 +65,7 @@ TEST_CASE("Searches find a hybrid network, with missing cells too", "[gaussian]"
   Dataset data = sample(truth, 1500, {.seed = 3});
   const Pdag pattern = cpdag(truth.graph());
   CHECK(structural_hamming_distance(cpdag(learn_network<HybridNetwork>(data).graph()), pattern) == 0);
-  CHECK(structural_hamming_distance(PcStable{GSquared{}, {}, 0.001}.learn(data), pattern) == 0);
+  CHECK(structural_hamming_distance(PcStable{GSquared{}, {.significance = 0.001}}.learn(data), pattern) == 0);
   CHECK(score_of(truth.graph(), data) ==
         Near{log_likelihood(JunctionTree{fit(truth, data)}, data) - Bic::penalty(parameters_of(truth), 1500),
              1e-8});
@@ -140,6 +140,7 @@ TEST_CASE("Mixed tables in validation, classes of graphs and discrete learners",
   CHECK(cross_validate(data, refit, {.folds = 3, .target = "kind"}).accuracy == 1);
   CHECK_REFUSED(cross_validate(data, refit, {.target = "a"}), InvalidArgument, "'a' is real");
   CHECK(fit<HybridNetwork>(cpdag(net.graph()), data).graph().has_arc(kind.index(), before.index()));
+  CHECK(member_of(cpdag(net.graph()), data).has_arc(kind.index(), before.index()));
   CHECK_REFUSED(NeighbourhoodSelection{}.learn(data), InvalidArgument, "column 'a' is real");
 }
 

@@ -152,7 +152,7 @@ TEST_CASE("exact search and arc posteriors equal enumeration on five variables",
           near_log(best_with_arc, 1e-9));
     CHECK(gain(OrderSearch{BDeu{4}}.learn(data)) == near_log(best, 0.05));
     const ArcStrengths posterior =
-        arc_posteriors(data, BDeu{4}, {.samples = 20'000, .search = {.constraints = {.max_parents = 4}}});
+        arc_posteriors(data, BDeu{4}, {.constraints = {.max_parents = 4}, .samples = 20'000});
     for (Index arc = 0; arc < 25; ++arc)
       CHECK(posterior.arc(arc % 5, arc / 5) == Near{weights[arc] / total, 0.03, 1});
   }
@@ -166,7 +166,7 @@ TEST_CASE("searches recover the true class from an oracle or ample data", "[lear
     const Pdag truth = cpdag(net.graph());
     const Dataset data = sample(net, 100'000);
     CHECK(structural_hamming_distance(PcStable{SeparationOracle{net.graph()}}.learn(Dataset{net}), truth) == 0);
-    CHECK(structural_hamming_distance(PcStable{GSquared{}, {}, 1e-4}.learn(data), truth) == 0);
+    CHECK(structural_hamming_distance(PcStable{GSquared{}, {.significance = 1e-4}}.learn(data), truth) == 0);
     CHECK(structural_hamming_distance(Ges{}.learn(data), truth) == 0);
     CHECK(markov_equivalent(OrderSearch{}.learn(data), net.graph()));
     CHECK(markov_equivalent(ExactSearch{}.learn(data), net.graph()));

@@ -97,11 +97,9 @@ template <StructureSearch Search>
            graphs.size() < options.replicates);
   ArcStrengths strengths{data.shared_variables()};
   const double share = 1 / static_cast<double>(graphs.size());
-  const Dataset no_rows{data, 0};
-  const SearchOptions known = learning::options_of(search);
-  const learning::SearchSpace<> space{no_rows, known};
-  for (Pdag& graph : graphs) {
-    space.orient_constrained_edges(graph);
+  const learning::ArcRules<> rules{data.variables(), learning::options_of(search).constraints};
+  for (const Pdag& learned : graphs) {
+    const Pdag graph = rules.to_columns(rules.directed(learned));
     for (Index child = 0; child < graph.size(); ++child) {
       for (const Index parent : graph.parents(child)) strengths.add(parent, child, share);
       for (const Index other : graph.neighbours(child)) strengths.add(other, child, share / 2);
@@ -110,15 +108,21 @@ template <StructureSearch Search>
   return strengths;
 }
 
+/// The options of `arc_posteriors`.
 struct OrderMcmcOptions {
+  /// Without a limit on parents, it is 3.
+  Constraints constraints{};
   /// Orders that are averaged, one for each sweep of as many proposals as there are variables.
   std::size_t samples = 5000;
-  std::size_t burn_in = 1000;
+  std::size_t burn_in = 1000;  ///< Sweeps before those.
   /// A variable's parents are among so many candidates: its neighbours in the best graph found, and then those
   /// that gain most on their own. At most 30.
   Index candidates = 12;
-  /// Without a limit on parents, it is 3. The value of progress is the log weight of the current order.
-  SearchOptions search{};
+  std::uint64_t seed = 0;
+  /// Zero means all. The result does not depend on it.
+  unsigned threads = 0;
+  /// Its value is the log weight of the current order.
+  ProgressCallback progress{};
 };
 
 namespace learning {
@@ -250,16 +254,16 @@ template <ScorePolicy Score = BDeu>
                                           const OrderMcmcOptions& options = {}) {
   detail::require_option(options.samples > 0, "samples", "at least 1", 0);
   detail::require_option(options.candidates <= 30, "candidates", "at most 30", options.candidates);
-  SearchOptions quiet = options.search;
-  quiet.progress = {};
+  const SearchOptions quiet{
+      .constraints = options.constraints, .seed = options.seed, .threads = options.threads};
   learning::SearchSpace<> space{data, quiet};
   learning::FamilyScorer<Score> scorer{space, score};
   learning::OrderChain<Score> chain{scorer, OrderSearch<Score>{score, quiet}.learn(data), options.candidates};
-  RandomStream random{quiet.seed};
+  RandomStream random{options.seed};
   ArcStrengths sums{data.shared_variables()};
   double samples = 0;
   for (std::size_t sweep = 0, goes = 1; goes != 0 && sweep < options.burn_in + options.samples; ++sweep) {
-    goes = detail::goes_on(options.search.progress, sweep + 1, chain.sweep(random)) ? 1 : 0;
+    goes = detail::goes_on(options.progress, sweep + 1, chain.sweep(random)) ? 1 : 0;
     if (sweep < options.burn_in && goes != 0) continue;
     chain.for_each_arc([&](Index parent, Index child, double probability) {
       sums.add(space.column(parent), space.column(child), probability);

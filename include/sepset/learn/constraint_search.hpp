@@ -36,16 +36,12 @@ inline void require_significance(double significance) {
 template <IndependenceTest Test = GSquared>
 class PcStable {
  public:
-  explicit PcStable(Test test = {}, SearchOptions options = {}, double significance = 0.05,
-                    Index max_given = no_index)
-      : test_(std::move(test)),
-        options_(std::move(options)),
-        significance_(significance),
-        max_given_(max_given) {
+  explicit PcStable(Test test = {}, SearchOptions options = {})
+      : test_(std::move(test)), options_(std::move(options)) {
     if (options_.constraints.max_parents != no_index)
       detail::fail<InvalidArgument>(
           {"PC cannot keep to a limit on parents; limit the variables that a test is given instead"});
-    learning::require_significance(significance);
+    learning::require_significance(options_.significance);
   }
 
   [[nodiscard]] const SearchOptions& options() const noexcept { return options_; }
@@ -59,7 +55,7 @@ class PcStable {
       }
     }
     Separators separators;
-    for (std::size_t size = 0; size <= max_given_ && thin(space, adjacent, size, separators);) ++size;
+    for (std::size_t size = 0; size <= options_.max_given && thin(space, adjacent, size, separators);) ++size;
     return space.to_columns(orient(space, adjacent, separators));
   }
 
@@ -75,7 +71,7 @@ class PcStable {
         if (b < a || space.requires_arc(a, b) || space.requires_arc(b, a)) continue;
         const auto separates = [&](std::span<const Index> given) {
           const bool is_independent =
-              learning::test_vertices(space, test_, counter, a, b, given).p_value > significance_;
+              learning::test_vertices(space, test_, counter, a, b, given).p_value > options_.significance;
           if (is_independent) removed[a].emplace_back(b, std::vector<Index>(given.begin(), given.end()));
           return is_independent;
         };
@@ -150,21 +146,16 @@ class PcStable {
 
   Test test_;
   SearchOptions options_;
-  double significance_;
-  Index max_given_;
 };
 
 /// Max-min hill climbing: tests find each variable's possible parents and children, and tabu search chooses
-/// among the arcs that both ends accept.
+/// among the arcs that both ends accept. A test is given at most four variables.
 template <ScorePolicy Score = Bic, IndependenceTest Test = GSquared>
 class Mmhc {
  public:
-  explicit Mmhc(Score score = {}, SearchOptions options = {}, Test test = {}, double significance = 0.05)
-      : score_(std::move(score)),
-        options_(std::move(options)),
-        test_(std::move(test)),
-        significance_(significance) {
-    learning::require_significance(significance);
+  explicit Mmhc(Score score = {}, SearchOptions options = {}, Test test = {})
+      : score_(std::move(score)), options_(std::move(options)), test_(std::move(test)) {
+    learning::require_significance(options_.significance);
   }
 
   [[nodiscard]] const SearchOptions& options() const noexcept { return options_; }
@@ -176,15 +167,10 @@ class Mmhc {
     space.for_each(space.size(), space.size(), [&](Counter<>& counter, Index target) {
       neighbours[target] = neighbours_of(space, counter, target);
     });
-    for (Index a = 0; a < space.size(); ++a) {
-      for (Index b = 0; b < space.size(); ++b) {
-        if (std::ranges::count(neighbours[a], b) == 0 || std::ranges::count(neighbours[b], a) == 0)
-          space.forbid(a, b);
-      }
-    }
+    space.restrict_to(std::move(neighbours));
     learning::Climber<Score> climber{scorer};
-    climber.climb(100, 100);
-    return space.to_dag(climber.parents());
+    climber.climb(options_.tenure, options_.tenure);
+    return space.to_columns(climber.parents());
   }
 
  private:
@@ -199,17 +185,19 @@ class Mmhc {
     };
     const auto weaken = [&](Candidate& candidate, std::span<const Index> pool, Index always) {
       std::vector<Index> given;
-      for (std::size_t size = 0; size < largest_set && candidate.weakest.first <= significance_; ++size) {
+      const std::size_t sizes =
+          std::min(largest_set, std::size_t{options_.max_given} + (always == no_index ? 1 : 0));
+      for (std::size_t size = 0; size < sizes && candidate.weakest.first <= options_.significance; ++size) {
         learning::any_subset(pool, size, [&](std::span<const Index> subset) {
           given.assign(subset.begin(), subset.end());
           if (always != no_index) given.push_back(always);
           const TestResult result =
               learning::test_vertices(space, test_, counter, target, candidate.vertex, given);
           candidate.weakest = std::max(candidate.weakest, {result.p_value, -result.statistic});
-          return result.p_value > significance_;
+          return result.p_value > options_.significance;
         });
       }
-      return candidate.weakest.first > significance_;
+      return candidate.weakest.first > options_.significance;
     };
     std::vector<Candidate> candidates;
     for (Index vertex = 0; vertex < space.size(); ++vertex) {
@@ -219,8 +207,9 @@ class Mmhc {
     std::vector<Index> chosen;
     for (Index latest = no_index; true;) {
       for (Candidate& candidate : candidates) weaken(candidate, chosen, latest);
-      std::erase_if(candidates,
-                    [&](const Candidate& candidate) { return candidate.weakest.first > significance_; });
+      std::erase_if(candidates, [&](const Candidate& candidate) {
+        return candidate.weakest.first > options_.significance;
+      });
       if (latest != no_index) chosen = learning::toggled(chosen, latest);
       if (candidates.empty()) break;
       const auto best = std::ranges::min_element(candidates, {}, &Candidate::weakest);
@@ -238,7 +227,6 @@ class Mmhc {
   Score score_;
   SearchOptions options_;
   Test test_;
-  double significance_;
 };
 
 }  // namespace sepset

@@ -123,9 +123,7 @@ template <IndependenceTest Test = GSquared>
 [[nodiscard]] std::vector<ImpliedIndependence> check_model(const Dag& dag, const Dataset& data,
                                                            const Test& test = {}) {
   const Registry& variables = data.variables();
-  if (dag.size() != variables.size())
-    detail::fail<InvalidArgument>(
-        {"the graph has ", dag.size(), " vertices, and the data ", variables.size(), " variables"});
+  learning::require_vertex_per_column(dag.size(), data);
   const RowSets<std::void_t<Test>> sets{data};
   Counter<std::void_t<Test>> counter{sets};
   const std::vector<Index> order = topological_order(dag);

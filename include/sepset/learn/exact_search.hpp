@@ -98,7 +98,7 @@ class ExactSearch {
       for (std::uint32_t bits = best_within(sink, subset).bits; bits != 0; bits &= bits - 1)
         parents[sink].push_back(static_cast<Index>(std::countr_zero(bits)));
     }
-    return space.to_dag(parents);
+    return space.to_columns(parents);
   }
 
  private:

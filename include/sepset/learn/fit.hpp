@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "sepset/graph/equivalence.hpp"
+#include "sepset/learn/class_member.hpp"
 #include "sepset/learn/expectations.hpp"
 #include "sepset/learn/parameter_counts.hpp"
 
@@ -147,42 +147,6 @@ template <NetworkStructure Structure, PriorPolicy Prior = MaximumLikelihood,
   auto net = em.run(std::move(start));
   if (options.report != nullptr) *options.report = std::move(em.report);
   return net;
-}
-
-/// A member of the class. If tests left it with none, its arcs and then its edges are taken in the order of
-/// names, and turned where they would close a cycle.
-template <DirectedGraph G>
-[[nodiscard]] Dag member_of(const G& graph, const Dataset& data) {
-  if constexpr (std::same_as<G, Dag>) {
-    return graph;
-  } else {
-    if (graph.size() != data.variables().size())
-      detail::fail<InvalidArgument>(
-          {"the graph has ", graph.size(), " vertices, and the data ", data.variables().size(), " variables"});
-    const Dataset no_rows{data, 0};
-    const SearchOptions options{.threads = 1};
-    const learning::SearchSpace<> space{no_rows, options};
-    Pdag by_name{graph.size()};
-    Dag forced{graph.size()};
-    for (const bool arcs : {true, false}) {
-      for (Index vertex = 0; vertex < graph.size(); ++vertex) {
-        std::vector<Index> others;
-        for (const Index other :
-             arcs ? graph.parents(space.column(vertex)) : graph.neighbours(space.column(vertex)))
-          others.push_back(space.vertex(other));
-        std::ranges::sort(others);
-        for (const Index other : others) {
-          arcs ? by_name.set_arc(other, vertex) : by_name.set_edge(other, vertex);
-          static_cast<void>(forced.add_arc(other, vertex) || forced.add_arc(vertex, other));
-        }
-      }
-    }
-    const Dag member = consistent_extension(by_name).value_or(forced);
-    learning::ParentSets parents;
-    for (Index vertex = 0; vertex < graph.size(); ++vertex)
-      parents.push_back(flagged(flags_of(member.parents(vertex), graph.size())));
-    return space.to_dag(parents);
-  }
 }
 
 /// The same for a DAG, or a member of a class, whose vertex i is the data's variable i.

@@ -152,18 +152,6 @@ class RegressionFit {
   const Prior& prior_;
 };
 
-/// A member of the class in which no edge became an arc from a real variable to a discrete one.
-template <DirectedGraph G>
-Dag hybrid_member_of(G graph, const Dataset& data) {
-  if constexpr (std::same_as<G, Pdag>) {
-    const Dataset no_rows{data, 0};
-    const SearchOptions options{.threads = 1};
-    if (graph.size() == data.variables().size())
-      SearchSpace<>{no_rows, options}.orient_constrained_edges(graph);
-  }
-  return member_of(graph, data);
-}
-
 /// Each incomplete row as `draws` rows from its posterior, which share its weight.
 template <RealNetwork Network>
 Dataset drawn_completions(const JunctionTree<Network>& engine, const Dataset& data, std::size_t draws,
@@ -250,10 +238,7 @@ template <RealNetwork Network>
 template <RealNetwork Network, DirectedGraph G, PriorPolicy Prior = MaximumLikelihood>
 [[nodiscard]] Network fit(const G& graph, const Dataset& data, const Prior& prior = {},
                           const FitOptions& options = {}) {
-  const Dag dag = learning::hybrid_member_of(graph, data);
-  if (dag.size() != data.variables().size())
-    detail::fail<InvalidArgument>(
-        {"the graph has ", dag.size(), " vertices, and the data ", data.variables().size(), " variables"});
+  const Dag dag = member_of(graph, data);
   const bool is_complete = data.first_incomplete_variable() == no_index;
   learning::RegressionFit<Network, Prior> estimate{dag, prior};
   Network net = estimate(data, !is_complete);
@@ -295,8 +280,8 @@ template <RealNetwork Network, StructureSearch Search = OrderSearch<>, PriorPoli
   Dag best;
   double highest = -HUGE_VAL;
   for (int round = 0; round < 6; ++round, ++rough.seed) {
-    const Dag dag = learning::hybrid_member_of(
-        search.learn(learning::drawn_completions(JunctionTree<Network>{net}, cases, 1, rough)), data);
+    const Dag dag =
+        member_of(search.learn(learning::drawn_completions(JunctionTree<Network>{net}, cases, 1, rough)), data);
     net = fit<Network>(dag, data, BDeu{}, rough);
     const double score = log_likelihood(JunctionTree<Network>{net}, data) -
                          Bic::penalty(parameters_of(net), data.total_weight());

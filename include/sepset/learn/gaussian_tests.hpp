@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sepset/data/counter.hpp"
+#include "sepset/learn/data_checks.hpp"
 #include "sepset/learn/special_functions.hpp"
 
 // Tests of independence on real columns. A row that lacks one of a test's variables is left out of it.
@@ -18,9 +19,6 @@ struct TestResult {
 };
 
 namespace learning {
-
-/// No search or test counts a table with more cells.
-inline constexpr std::size_t max_counted_cells = std::size_t{1} << 22U;
 
 /// Twice the highest log-likelihood, but for a constant. A configuration with too few rows for a variance takes
 /// that of the others.
@@ -76,12 +74,6 @@ TestResult real_likelihood_ratio(Counter<Sets>& counter, std::span<const Index> 
     given.push_back(variable);
   }
   return std::isnan(result.statistic) ? TestResult{} : result;
-}
-
-inline void require_scalar(const Variable<>& variable) {
-  if (variable.dimension() > 1)
-    detail::fail<InvalidArgument>(
-        {"scores and tests take no vectors, and '", variable.name(), "' has dimension ", variable.dimension()});
 }
 
 }  // namespace learning

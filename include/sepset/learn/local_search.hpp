@@ -10,32 +10,13 @@
 // throws `InvalidArgument` for missing cells or constraints that contradict each other.
 namespace sepset {
 
-/// A search that returns a DAG, or a class of them.
-template <typename S>
-concept StructureSearch = requires(const S& search, const Dataset& data) {
-  requires std::same_as<decltype(search.learn(data)), Dag> || std::same_as<decltype(search.learn(data)), Pdag>;
-};
-
-namespace learning {
-
-/// A search with `options()` shares its constraints and callback with the learners that wrap it.
-template <StructureSearch Search>
-[[nodiscard]] SearchOptions options_of([[maybe_unused]] const Search& search) {
-  if constexpr (requires { SearchOptions{search.options()}; }) return search.options();
-  return {};
-}
-
-}  // namespace learning
-
 /// The score of a DAG over the data's variables. Throws `InvalidArgument` if its size differs, or cells are
 /// missing.
 template <ScorePolicy Score = Bic>
 [[nodiscard]] double score_of(const Dag& dag, const Dataset& data, const Score& score = {}) {
-  if (dag.size() != data.variables().size())
-    detail::fail<InvalidArgument>(
-        {"the graph has ", dag.size(), " vertices, and the data ", data.variables().size(), " variables"});
+  learning::require_vertex_per_column(dag.size(), data);
   const SearchOptions options{.threads = 1};
-  learning::SearchSpace<> space{data, options};
+  learning::SearchSpace<> space{data, options, /*finds_scatter=*/false};
   learning::ParentSets parents(dag.size());
   for (Index child = 0; child < dag.size(); ++child) {
     for (const Index parent : dag.parents(child)) parents[space.vertex(child)].push_back(space.vertex(parent));
@@ -58,7 +39,7 @@ class HillClimbing {
     learning::Climber<Score> climber{scorer};
     climber.climb(0, 0);
     climber.reopen_triangles();
-    return space.to_dag(climber.parents());
+    return space.to_columns(climber.parents());
   }
 
  private:
@@ -70,8 +51,8 @@ class HillClimbing {
 template <ScorePolicy Score = Bic>
 class TabuSearch {
  public:
-  explicit TabuSearch(Score score = {}, SearchOptions options = {}, std::size_t tenure = 100)
-      : score_(std::move(score)), options_(std::move(options)), tenure_(tenure) {}
+  explicit TabuSearch(Score score = {}, SearchOptions options = {})
+      : score_(std::move(score)), options_(std::move(options)) {}
 
   [[nodiscard]] const SearchOptions& options() const noexcept { return options_; }
 
@@ -79,14 +60,13 @@ class TabuSearch {
     learning::SearchSpace<> space{data, options_};
     learning::FamilyScorer<Score> scorer{space, score_};
     learning::Climber<Score> climber{scorer};
-    climber.climb(tenure_, tenure_);
-    return space.to_dag(climber.parents());
+    climber.climb(options_.tenure, options_.tenure);
+    return space.to_columns(climber.parents());
   }
 
  private:
   Score score_;
   SearchOptions options_;
-  std::size_t tenure_;
 };
 
 /// The default search. From the result of hill climbing it searches over orders of the variables, each with a
@@ -94,9 +74,8 @@ class TabuSearch {
 template <ScorePolicy Score = Bic>
 class OrderSearch {
  public:
-  /// `effort` is the number of random kicks for each variable in a round.
-  explicit OrderSearch(Score score = {}, SearchOptions options = {}, std::size_t effort = 10)
-      : score_(std::move(score)), options_(std::move(options)), effort_(effort) {}
+  explicit OrderSearch(Score score = {}, SearchOptions options = {})
+      : score_(std::move(score)), options_(std::move(options)) {}
 
   [[nodiscard]] const SearchOptions& options() const noexcept { return options_; }
 
@@ -114,17 +93,16 @@ class OrderSearch {
       const learning::ParentSets best = climber.parents();
       const double highest = climber.score();
       learning::OrderClimber<Score> orders{scorer, candidates, order_of(best)};
-      for (std::size_t kick = 1; kick <= effort_ * space.size() && (kick % 64 != 0 || climber.report(highest));
-           ++kick) {
+      for (std::size_t kick = 1;
+           kick <= options_.effort * space.size() && (kick % 64 != 0 || climber.report(highest)); ++kick) {
         if (orders.is_crowded()) orders.renumber();
         orders.kick(random);
       }
       climber.move_to(orders.parents());
       climber.climb(0, 0);
-      if (climber.score() > highest + scorer.margin()) continue;
-      return space.to_dag(best);
+      if (climber.score() <= highest + scorer.margin()) return space.to_columns(best);
     }
-    return space.to_dag(climber.parents());
+    return space.to_columns(climber.parents());
   }
 
  private:
@@ -157,12 +135,11 @@ class OrderSearch {
       });
       for (auto parent = all.begin(); parent != last; ++parent) offer(*parent, child);
     }
-    for (std::vector<Index>& own : candidates) own = flagged(flags_of(own, space.size()));
+    for (std::vector<Index>& own : candidates) own = learning::sorted_set(std::move(own));
   }
 
   Score score_;
   SearchOptions options_;
-  std::size_t effort_;
 };
 
 }  // namespace sepset

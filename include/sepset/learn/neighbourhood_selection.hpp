@@ -5,8 +5,10 @@
 #include <span>
 #include <vector>
 
+#include "sepset/core/parallel.hpp"
+#include "sepset/graph/traversal.hpp"
+#include "sepset/learn/data_checks.hpp"
 #include "sepset/learn/log_linear/lbfgs.hpp"
-#include "sepset/learn/search/family_scorer.hpp"
 
 namespace sepset {
 

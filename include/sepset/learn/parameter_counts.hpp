@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "sepset/data/counter.hpp"
+#include "sepset/learn/data_checks.hpp"
 #include "sepset/learn/priors.hpp"
-#include "sepset/learn/search/family_scorer.hpp"
 #include "sepset/model/bayesian_network.hpp"
 
 namespace sepset {
@@ -23,9 +24,7 @@ concept NetworkStructure = DirectedModel<M> && requires(const M& net, const Vari
 /// differs.
 template <std::same_as<Dag> G>
 [[nodiscard]] auto network_of(const G& dag, const Dataset& data) {
-  if (dag.size() != data.variables().size())
-    detail::fail<InvalidArgument>(
-        {"the graph has ", dag.size(), " vertices, and the data ", data.variables().size(), " variables"});
+  learning::require_vertex_per_column(dag.size(), data);
   std::conditional_t<std::same_as<G, Dag>, BayesianNetwork<>, G> net;
   net.share_variables(data);
   for (const Index child : topological_order(dag)) {

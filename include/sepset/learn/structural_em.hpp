@@ -27,16 +27,8 @@ class StructuralEm {
   [[nodiscard]] Dag learn(const Dataset& given) const {
     if (given.first_incomplete_variable() == no_index) return member_of(search_.learn(given), given);
     // The draws follow the order of variables, so that is made the order of names.
-    const Dataset no_rows{given, 0};
-    const SearchOptions plain{.threads = 1};
-    const learning::SearchSpace<> space{no_rows, plain};
-    std::vector<Index> columns;
-    for (Index vertex = 0; vertex < space.size(); ++vertex) columns.push_back(space.column(vertex));
-    const Dag best = learn_in_order(given.select_columns(columns).with_counts_expanded());
-    learning::ParentSets parents;
-    for (Index vertex = 0; vertex < best.size(); ++vertex)
-      parents.emplace_back(best.parents(vertex).begin(), best.parents(vertex).end());
-    return space.to_dag(parents);
+    const learning::NameOrder<> names{given.variables()};
+    return names.to_columns(learn_in_order(given.select_columns(names.columns()).with_counts_expanded()));
   }
 
  private:

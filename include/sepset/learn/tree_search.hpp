@@ -41,7 +41,7 @@ Dag information_tree(const Dataset& data, Index class_column, unsigned threads) 
       parents[vertex] = {joined};
     });
   }
-  return space.to_dag(parents);
+  return space.to_columns(parents);
 }
 
 }  // namespace learning

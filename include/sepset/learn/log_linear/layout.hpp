@@ -7,9 +7,10 @@
 #include <span>
 #include <vector>
 
+#include "sepset/data/counter.hpp"
+#include "sepset/learn/data_checks.hpp"
 #include "sepset/learn/expectations.hpp"
 #include "sepset/learn/log_linear/lbfgs.hpp"
-#include "sepset/learn/search/family_scorer.hpp"
 
 namespace sepset::learning {
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "sepset/core/random.hpp"
+#include "sepset/learn/data_checks.hpp"
 #include "sepset/learn/independence_tests.hpp"
 #include "sepset/learn/scores.hpp"
 #include "sepset/learn/search/space.hpp"
@@ -21,24 +22,6 @@ inline std::uint64_t family_key(Index child, std::span<const Index> parents) noe
   std::uint64_t key = arc_key(child, child);
   for (const Index parent : parents) key ^= arc_key(parent, child);
   return key;
-}
-
-/// Throws `InvalidArgument` if a cell is missing.
-inline void require_all_cells(const Dataset& data, const char* subject, const char* advice) {
-  const Index variable = data.first_incomplete_variable();
-  if (variable != no_index)
-    detail::fail<InvalidArgument>({subject, " needs complete data, but column '",
-                                   data.variables()[variable].name(), "' has missing cells; ", advice});
-}
-
-/// The same, or if a column is real: to a learner of tables that would look like a constant.
-inline void require_complete(const Dataset& data, const char* subject, const char* advice) {
-  for (const Variable<>& variable : data.variables()) {
-    if (variable.is_real())
-      detail::fail<InvalidArgument>({subject, " needs states, but column '", variable.name(),
-                                     "' is real; put it in bins, or learn a HybridNetwork"});
-  }
-  require_all_cells(data, subject, advice);
 }
 
 template <ScorePolicy Score>

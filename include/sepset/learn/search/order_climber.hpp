@@ -146,7 +146,7 @@ class OrderClimber {
       }
       open(child);
     }
-    for (std::vector<Index>& others : related_) others = flagged(flags_of(others, to_index(order.size())));
+    for (std::vector<Index>& others : related_) others = sorted_set(std::move(others));
     descend();
   }
 
