@@ -126,7 +126,7 @@ class Learning {
                               .progress = options_.progress}};
     if (data.variables().has_reals())
       return finish(learn_network<HybridNetwork>(data, search, Dirichlet{arguments_.prior}, options_), data);
-    const Dag dag = StructuralEm{search, 8, arguments_.seed, arguments_.threads}.learn(data);
+    const Dag dag = StructuralEm{search, {.seed = arguments_.seed, .threads = arguments_.threads}}.learn(data);
     finish(fit(network_of(dag, data), data, Dirichlet{arguments_.prior}, options_), data);
   }
 

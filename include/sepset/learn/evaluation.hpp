@@ -13,11 +13,11 @@
 // How well a network fits data.
 namespace sepset {
 
-/// The weighted sum of the rows' log-probabilities, with missing cells summed out.
-template <DirectedModel Network>
-[[nodiscard]] double log_likelihood(const exact::Engine<Network, SumProduct>& engine, const Dataset& rows) {
-  const auto logs = rows.is_over(engine.variables()) ? engine.log_evidence(rows)
-                                                     : engine.log_evidence(rows.matched_to(engine));
+namespace learning {
+
+/// Over all shards. A row without weight may be impossible.
+template <std::ranges::random_access_range Logs>
+double weighted_sum(const Logs& logs, const Dataset& rows) {
   double sum = 0;
   for (std::size_t row = 0; row < rows.size(); ++row)
     sum += rows.weight(row) > 0 ? rows.weight(row) * logs[row] : 0;
@@ -25,12 +25,34 @@ template <DirectedModel Network>
   return sum;
 }
 
-/// The free parameters of its tables, were they all dense and untied.
+}  // namespace learning
+
+/// The weighted sum of the rows' log-probabilities, with missing cells summed out.
 template <DirectedModel Network>
+[[nodiscard]] double log_likelihood(const exact::Engine<Network, SumProduct>& engine, const Dataset& rows) {
+  return learning::weighted_sum(rows.is_over(engine.variables()) ? engine.log_evidence(rows)
+                                                                 : engine.log_evidence(rows.matched_to(engine)),
+                                rows);
+}
+
+/// A network of any kind of variables, whose `parents(variable)` is a `Scope`.
+template <typename M>
+concept HasParents = HasVariables<M> && requires(const M& net, const Variable<>& variable) {
+  { net.parents(variable) } -> std::same_as<Scope>;
+};
+
+/// The free parameters of its tables, were they all dense and untied, and of its regressions.
+template <HasParents Network>
 [[nodiscard]] double parameters_of(const Network& net) {
   double count = 0;
-  for (const Variable<>& variable : net.variables())
-    count += static_cast<double>(entry_count(net.parents(variable).extents())) * (variable.cardinality() - 1);
+  for (const Variable<>& variable : net.variables()) {
+    const Scope parents = net.parents(variable);
+    double inputs = 1;
+    for (const Variable<>& parent : parents) inputs += parent.dimension();
+    const double size = variable.dimension();
+    count += static_cast<double>(entry_count(parents.extents())) *
+             (size * inputs + size * (size + 1) / 2 + variable.cardinality() - 1);
+  }
   return count;
 }
 
@@ -44,8 +66,9 @@ template <DirectedModel Network>
     features.edit_column(engine.variables().index_of(target)).set(row, unobserved);
   const auto posteriors = engine.infer(features, {.targets = {target}});
   std::vector<State> states(rows.size(), unobserved);
+  const auto marginals = posteriors.marginal(target);
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    const auto marginal = posteriors.marginal(target).row(static_cast<Eigen::Index>(row));
+    const auto marginal = marginals.row(static_cast<Eigen::Index>(row));
     if (!posteriors.is_impossible(row))
       states[row] = static_cast<State>(std::max_element(marginal.begin(), marginal.end()) - marginal.begin());
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cmath>
-#include <optional>
 #include <utility>
 
 #include "sepset/learn/evaluation.hpp"
@@ -10,52 +9,80 @@
 
 namespace sepset {
 
+/// The options of `StructuralEm`. Constraints and the progress callback are those of its search.
+struct StructuralEmOptions {
+  std::size_t rounds = 8;  ///< Each is one search.
+  std::uint64_t seed = 0;
+  /// For EM and the draws; zero means all. The result does not depend on it.
+  unsigned threads = 0;
+};
+
+namespace learning {
+
+/// The graph with the highest BIC on `data`, of those that the rounds of structural EM find.
+/// `fit_roughly(dag, round)` gives a network, and `complete(engine, round)` the rows to search on.
+template <StructureSearch Search, std::invocable<const Dag&, std::size_t> Fit, typename Complete>
+Dag best_of_rounds(const Search& search, const Dataset& data, const StructuralEmOptions& options,
+                   const Fit& fit_roughly, const Complete& complete) {
+  const ProgressCallback progress = options_of(search).progress;
+  Dag dag{data.variables().size()};
+  Dag best = dag;
+  double highest = -HUGE_VAL;
+  for (std::size_t round = 0; true; ++round) {
+    auto net = fit_roughly(dag, round);
+    const JunctionTree<decltype(net)> engine{net, {.threads = options.threads}};
+    // The empty graph only starts the rounds: it knows no constraints.
+    if (round > 0) {
+      const double score = log_likelihood(engine, data) - Bic::penalty(parameters_of(net), data.total_weight());
+      if (round == 1 || score > highest) {
+        best = dag;
+        highest = score;
+      }
+      if (round == options.rounds || !detail::goes_on(progress, round, highest)) return best;
+    }
+    dag = member_of(search.learn(complete(engine, round)), data);
+  }
+}
+
+}  // namespace learning
+
 /// Makes a search take missing cells. In each round it completes the rows by draws from the current network,
 /// searches on those, and fits the graph to the real data by EM. The result is the graph with the highest BIC
 /// on that. On complete data it is the search itself.
 template <StructureSearch Search = OrderSearch<>>
 class StructuralEm {
  public:
-  explicit StructuralEm(Search search = Search{}, std::size_t rounds = 8, std::uint64_t seed = 0,
-                        unsigned threads = 0)
-      : search_(std::move(search)), rounds_(rounds), seed_(seed), threads_(threads) {
-    detail::require_option(rounds > 0, "rounds", "at least 1", 0);
+  explicit StructuralEm(Search search = Search{}, const StructuralEmOptions& options = {})
+      : search_(std::move(search)), options_(options) {
+    detail::require_option(options.rounds > 0, "rounds", "at least 1", 0);
   }
 
+  /// Those of its search.
   [[nodiscard]] SearchOptions options() const { return learning::options_of(search_); }
 
+  /// Vertex i is the data's variable i.
   [[nodiscard]] Dag learn(const Dataset& given) const {
     if (given.first_incomplete_variable() == no_index) return member_of(search_.learn(given), given);
     // The draws follow the order of variables, so that is made the order of names.
     const learning::NameOrder<> names{given.variables()};
-    return names.to_columns(learn_in_order(given.select_columns(names.columns()).with_counts_expanded()));
+    const Dataset data = given.select_columns(names.columns()).with_counts_expanded();
+    const FitOptions rough{
+        .tolerance = 1e-4, .max_iterations = 20, .seed = options_.seed, .threads = options_.threads};
+    // A small prior keeps every completion possible.
+    const auto fit_roughly = [&](const Dag& dag, std::size_t /*round*/) {
+      return fit(dag, data, BDeu{1}, rough);
+    };
+    const auto complete = [&](const auto& engine, std::size_t round) {
+      return completed(engine, data, RandomStream{options_.seed}.substream(round));
+    };
+    return names.to_columns(learning::best_of_rounds(search_, data, options_, fit_roughly, complete));
   }
 
  private:
-  [[nodiscard]] Dag learn_in_order(const Dataset& data) const {
-    Dag dag{data.variables().size()};
-    Dag best = dag;
-    double highest = -HUGE_VAL;
-    for (std::size_t round = 0; true; ++round) {
-      // A small prior keeps every completion possible.
-      const auto net = fit(dag, data, BDeu{1},
-                           {.tolerance = 1e-4, .max_iterations = 20, .seed = seed_, .threads = threads_});
-      const JunctionTree engine{net, {.threads = threads_}};
-      const double score = log_likelihood(engine, data) - Bic::penalty(parameters_of(net), data.total_weight());
-      // The empty graph only starts the rounds: it knows no constraints.
-      if (round == 1 || score > highest) {
-        best = dag;
-        highest = score;
-      }
-      if (round == rounds_ || (round > 0 && !detail::goes_on(options().progress, round, highest))) return best;
-      dag = member_of(search_.learn(completed(engine, data, RandomStream{seed_}.substream(round))), data);
-    }
-  }
-
   template <typename Engine>
   [[nodiscard]] Dataset completed(const Engine& engine, const Dataset& data, RandomStream random) const {
     Dataset drawn = data;
-    parallel_for(data.size(), threads_, [&](std::size_t row, std::size_t end) {
+    parallel_for(data.size(), options_.threads, [&](std::size_t row, std::size_t end) {
       auto workspace = engine.make_workspace();
       for (Evidence evidence{data}; row < end; ++row) {
         data.load(row, evidence);
@@ -67,9 +94,7 @@ class StructuralEm {
   }
 
   Search search_;
-  std::size_t rounds_;
-  std::uint64_t seed_;
-  unsigned threads_;
+  StructuralEmOptions options_;
 };
 
 /// From data to a fitted network: the default search, and tables with the prior count of `BDeu{1}`, so that no
@@ -78,7 +103,7 @@ template <PriorPolicy Prior = BDeu>
 [[nodiscard]] auto learn_network(const Dataset& data, const SearchOptions& options = {},
                                  const Prior& prior = {}) {
   using Search = OrderSearch<std::conditional_t<PriorPolicy<Prior>, Bic, Prior>>;
-  const StructuralEm search{Search{{}, options}, 8, options.seed, options.threads};
+  const StructuralEm search{Search{{}, options}, {.seed = options.seed, .threads = options.threads}};
   return fit(search.learn(data), data, prior,
              {.seed = options.seed, .threads = options.threads, .progress = options.progress});
 }
