@@ -18,7 +18,22 @@ namespace sepset {
 template <typename M>
 concept NetworkStructure = DirectedModel<M> && requires(const M& net, const Variable<>& variable) {
   { net.tie_of(variable) } -> std::same_as<Index>;
+  { net.graph() } -> std::same_as<const Dag&>;
 };
+
+namespace learning {
+
+/// Gives an empty network these variables and arcs. With parents first no arc needs a search for a cycle, now
+/// or when its table is set.
+template <HasVariables Owner, DirectedModel Network>
+void copy_graph(const Dag& dag, const Owner& owner, Network& net) {
+  net.share_variables(owner);
+  for (const Index child : topological_order(dag)) {
+    for (const Index parent : dag.parents(child)) net.add_arc(net.variables()[parent], net.variables()[child]);
+  }
+}
+
+}  // namespace learning
 
 /// A DAG over a data set's variables, as a network without tables. Throws `InvalidArgument` if its size
 /// differs.
@@ -26,10 +41,7 @@ template <std::same_as<Dag> G>
 [[nodiscard]] auto network_of(const G& dag, const Dataset& data) {
   learning::require_vertex_per_column(dag.size(), data);
   std::conditional_t<std::same_as<G, Dag>, BayesianNetwork<>, G> net;
-  net.share_variables(data);
-  for (const Index child : topological_order(dag)) {
-    for (const Index parent : dag.parents(child)) net.add_arc(net.variables()[parent], net.variables()[child]);
-  }
+  learning::copy_graph(dag, data, net);
   return net;
 }
 
@@ -41,13 +53,13 @@ struct UnseenRows {
 };
 
 /// The counts of a network's families, to which data can be added at any time. Tied tables share their counts.
-template <PriorPolicy Prior = MaximumLikelihood, typename Network = BayesianNetwork<>>
+template <PriorPolicy Prior = MaximumLikelihood, NetworkStructure Network = BayesianNetwork<>>
 class ParameterCounts {
  public:
   /// Throws `InvalidModel` for a table past `max_table_entries`.
   template <NetworkStructure Structure>
   explicit ParameterCounts(const Structure& structure, const Prior& prior = {}) {
-    blank_.share_variables(structure);
+    learning::copy_graph(structure.graph(), structure, blank_);
     std::map<Index, Index> first_of_tie;
     for (const Variable<>& variable : structure.variables()) {
       const Scope parents = structure.parents(variable);
