@@ -150,7 +150,7 @@ TEST_CASE("a fitted field matches the data's moments, and each method recovers p
     const Enumeration all{fitted, Evidence{fitted}};
     CHECK(all.project({0, 1})[3] / all.sum() == Near{both, moment_tolerance, 1});
   };
-  DescentReport report;
+  IterationReport report;
   check(fit(blank, data, ExactLikelihood{}, {.report = &report}), 1e-6);
   CHECK(report.converged);
   check(fit(blank, data, ProportionalFitting{}), 1e-6);

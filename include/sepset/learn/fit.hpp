@@ -8,18 +8,16 @@
 
 #include "sepset/learn/class_member.hpp"
 #include "sepset/learn/expectations.hpp"
+#include "sepset/learn/iteration_report.hpp"
 #include "sepset/learn/parameter_counts.hpp"
 
 namespace sepset {
 
-struct FitReport {
+/// How `fit` ended. The iterations are EM's, so none on complete data. The objective is the log-likelihood plus
+/// the prior's term, before the last update.
+struct FitReport : IterationReport {
   /// These rows of the tables are their prior, or uniform.
   std::vector<UnseenRows> unseen{};
-  /// Of EM; zero if the data was complete.
-  std::size_t iterations = 0;
-  bool converged = true;
-  /// Of EM: the log-likelihood plus the prior's term, before the last update.
-  double objective = 0;
 };
 
 /// All but `report` are for EM.
@@ -89,7 +87,7 @@ class EmRun {
 
   FitReport iterate(Network& net, std::size_t& iterations) {
     auto engine = expectation_.engine(net);
-    FitReport own{.converged = false, .objective = -HUGE_VAL};
+    FitReport own{{.objective = -HUGE_VAL}};
     for (std::size_t step = 0; step < options_.max_iterations && !own.converged && !was_stopped_; ++step) {
       if (step > 0) engine.update(net);
       const ExpectedCounts expected = blocks_.expect(expectation_, engine, net, options_.threads);
@@ -130,7 +128,7 @@ template <NetworkStructure Structure, PriorPolicy Prior = MaximumLikelihood,
   ParameterCounts<Prior> counts{structure, prior};
   if (data.first_incomplete_variable() == no_index) {
     counts.add_available(data);
-    if (options.report != nullptr) *options.report = {counts.unseen_rows()};
+    if (options.report != nullptr) *options.report = {{.converged = true}, counts.unseen_rows()};
     return counts.network();
   }
   std::optional<decltype(counts.network())> start;

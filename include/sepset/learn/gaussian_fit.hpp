@@ -59,7 +59,7 @@ template <RealNetwork Network, DirectedGraph G, PriorPolicy Prior = MaximumLikel
   const bool is_complete = data.first_incomplete_variable() == no_index;
   learning::RegressionFit<Network, Prior> estimate{dag, prior};
   Network net = estimate(data, !is_complete);
-  FitReport report{.converged = is_complete, .objective = is_complete ? 0 : -HUGE_VAL};
+  FitReport report{{.converged = is_complete, .objective = is_complete ? 0 : -HUGE_VAL}};
   while (!report.converged && report.iterations < options.max_iterations) {
     Network next = estimate(learning::drawn_completions(JunctionTree<Network>{net}, data, 10, options), false);
     const double objective = log_likelihood(JunctionTree<Network>{next, {.threads = options.threads}}, data);

@@ -17,7 +17,7 @@ template <typename M>
 concept LogLinearMethod = requires(const M& method, const learning::LogLinearLayout<>& layout,
                                    const Dataset& data, const LogLinearOptions& options,
                                    std::vector<double>& weights) {
-  { method.fit(layout, data, options, weights) } -> std::same_as<DescentReport>;
+  { method.fit(layout, data, options, weights) } -> std::same_as<IterationReport>;
 };
 
 /// The likelihood itself, by L-BFGS, with one inference for each step. It takes missing cells and hidden
@@ -26,15 +26,15 @@ template <ExpectationPolicy Expectation = ExactExpectation>
 struct ExactLikelihood {
   Expectation expectation{};
 
-  DescentReport fit(const learning::LogLinearLayout<>& layout, const Dataset& data,
-                    const LogLinearOptions& options, std::vector<double>& weights) const {
+  IterationReport fit(const learning::LogLinearLayout<>& layout, const Dataset& data,
+                      const LogLinearOptions& options, std::vector<double>& weights) const {
     const bool is_complete = data.first_incomplete_variable() == no_index;
     const std::vector<double> moments =
         is_complete ? layout.moments(data) : std::vector<double>(weights.size());
     std::optional<learning::RowBlocks<>> blocks;
     if (!is_complete) blocks.emplace(data);
     // Equal weights would leave a hidden variable's states alike for ever.
-    RandomStream random{0};
+    RandomStream random{options.seed};
     for (double& weight : weights) weight += is_complete ? 0 : 0.2 * (random.uniform() - 0.5);
     const double total = data.total_weight();
     auto engine = expectation.engine(layout.model<FactorGraph<>>(weights));
@@ -65,15 +65,15 @@ template <ExpectationPolicy Expectation = ExactExpectation>
 struct ProportionalFitting {
   Expectation expectation{};
 
-  DescentReport fit(const learning::LogLinearLayout<>& layout, const Dataset& data,
-                    const LogLinearOptions& options, std::vector<double>& weights) const {
+  IterationReport fit(const learning::LogLinearLayout<>& layout, const Dataset& data,
+                      const LogLinearOptions& options, std::vector<double>& weights) const {
     if (layout.has_ties || options.l1 > 0 || options.l2 > 0)
       detail::fail<InvalidArgument>(
           {"proportional fitting takes no penalty and no shared function; use ExactLikelihood"});
     learning::require_complete(data, "proportional fitting", "use ExactLikelihood");
     const std::vector<double> moments = layout.moments(data);
     auto engine = expectation.engine(layout.model<FactorGraph<>>(weights));
-    DescentReport report;
+    IterationReport report;
     for (bool goes = true; goes && !report.converged && report.iterations < options.max_iterations;) {
       double largest = 0;
       for (Index factor = 0; factor < layout.factor_count(); ++factor) {
@@ -89,6 +89,11 @@ struct ProportionalFitting {
       report.converged = largest <= options.tolerance;
       goes = detail::goes_on(options.progress, ++report.iterations, largest);
     }
+    const auto model = layout.model<FactorGraph<>>(weights);
+    engine.update(model);
+    report.objective = -expectation.expect(engine, model, Dataset{model, 1}).log_partition;
+    for (std::size_t i = 0; i < weights.size(); ++i)
+      report.objective += moments[i] > 0 ? moments[i] * weights[i] : 0;
     return report;
   }
 };
@@ -98,9 +103,9 @@ ProportionalFitting(Expectation) -> ProportionalFitting<Expectation>;
 /// The product of each variable's conditional given the others, by L-BFGS. It needs no inference, and is
 /// consistent.
 struct Pseudolikelihood {
-  template <typename Layout>
-  DescentReport fit(const Layout& layout, const Dataset& data, const LogLinearOptions& options,
-                    std::vector<double>& weights) const {
+  template <std::same_as<learning::LogLinearLayout<>> Layout>
+  IterationReport fit(const Layout& layout, const Dataset& data, const LogLinearOptions& options,
+                      std::vector<double>& weights) const {
     learning::require_complete(data, "pseudolikelihood", "use ExactLikelihood");
     static_cast<void>(layout.moments(data));
     const double total = data.total_weight();
@@ -150,22 +155,21 @@ struct Pseudolikelihood {
 /// convergence. With sharded data each shard runs its own chains.
 struct PersistentContrastiveDivergence {
   std::size_t chains = 100;
-  double learning_rate = 0.3;
-  std::uint64_t seed = 0;
+  double learning_rate = 0.3;  ///< At first; it falls with the root of the steps.
 
-  template <typename Layout>
-  DescentReport fit(const Layout& layout, const Dataset& data, const LogLinearOptions& options,
-                    std::vector<double>& weights) const {
+  template <std::same_as<learning::LogLinearLayout<>> Layout>
+  IterationReport fit(const Layout& layout, const Dataset& data, const LogLinearOptions& options,
+                      std::vector<double>& weights) const {
     learning::require_complete(data, "contrastive divergence", "use ExactLikelihood");
     detail::require_option(chains > 0 && learning_rate > 0, "chains and learning_rate", "positive", 0);
     const std::vector<double> moments = layout.moments(data);
-    std::vector<Chain> all = start_chains(layout, data);
+    std::vector<Chain> all = start_chains(layout, data, options.seed);
     std::vector<double> point = weights;
     // A weight that many factors share has a gradient as many times larger.
     std::vector<double> uses(weights.size());
     for (Index factor = 0; factor < layout.factor_count(); ++factor) ++uses[layout.first_weight(factor)];
     for (std::size_t i = 1; i < uses.size(); ++i) uses[i] = uses[i] == 0 ? uses[i - 1] : uses[i];
-    DescentReport report;
+    IterationReport report{.objective = NAN};
     for (double largest = 0;
          report.iterations < options.max_iterations &&
          (report.iterations == 0 || detail::goes_on(options.progress, report.iterations, largest));) {
@@ -213,7 +217,7 @@ struct PersistentContrastiveDivergence {
 
   /// At rows of the data, which are possible.
   template <typename Layout>
-  std::vector<Chain> start_chains(const Layout& layout, const Dataset& data) const {
+  std::vector<Chain> start_chains(const Layout& layout, const Dataset& data, std::uint64_t seed) const {
     std::vector<std::size_t> rows;
     for (std::size_t row = 0; row < data.size(); ++row) {
       if (data.weight(row) > 0) rows.push_back(row);
@@ -241,7 +245,7 @@ requires Model::holds_tables [[nodiscard]] Model fit(const Model& model, const D
     detail::fail<InvalidArgument>({"an undirected model cannot be fitted to no rows"});
   const learning::LogLinearLayout<> layout{model};
   std::vector<double> weights = layout.start;
-  const DescentReport report = method.fit(layout, data, options, weights);
+  const IterationReport report = method.fit(layout, data, options, weights);
   if (options.report != nullptr) *options.report = report;
   return layout.template model<Model>(weights);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <deque>
 #include <numeric>
 #include <span>
@@ -11,14 +12,11 @@
 
 #include "sepset/core/progress.hpp"
 #include "sepset/kernel/rows.hpp"
+#include "sepset/learn/iteration_report.hpp"
 
 namespace sepset {
 
-struct DescentReport {
-  std::size_t iterations = 0;
-  bool converged = false;
-};
-
+/// The options of `fit` for an undirected model.
 struct LogLinearOptions {
   /// The mean log-likelihood of a row loses `l1` |w| + `l2` w^2 / 2 for each log potential w.
   double l1 = 0;
@@ -26,12 +24,17 @@ struct LogLinearOptions {
   /// Converged means that no derivative is larger: without penalties, that no moment differs by more.
   double tolerance = 1e-6;
   std::size_t max_iterations = 1000;
+  /// For the chains of contrastive divergence, and the noise that tells a hidden variable's states apart.
+  std::uint64_t seed = 0;
   /// Zero means all. The result does not depend on it.
   unsigned threads = 0;
   /// Its value is the largest derivative.
   ProgressCallback progress{};
-  DescentReport* report = nullptr;
+  /// Its objective is the mean log-likelihood or pseudolikelihood less the penalties; for contrastive
+  /// divergence, which knows neither, NaN.
+  IterationReport* report = nullptr;
 
+  /// Throws `InvalidArgument` for a penalty that is negative or not finite.
   void check() const {
     detail::require_option(l1 >= 0 && l1 < HUGE_VAL, "l1", "finite and not negative", l1);
     detail::require_option(l2 >= 0 && l2 < HUGE_VAL, "l2", "finite and not negative", l2);
@@ -52,10 +55,10 @@ class Lbfgs {
   Lbfgs(const Loss& loss, const LogLinearOptions& options, std::size_t first_penalised = 0)
       : loss_(loss), options_(options), first_penalised_(first_penalised) {}
 
-  DescentReport minimise(Vector& weights) {
+  IterationReport minimise(Vector& weights) {
     point_.weights = std::move(weights);
     evaluate(point_);
-    DescentReport report;
+    IterationReport report;
     while (true) {
       const double largest = find_slope();
       report.converged = largest <= options_.tolerance;
@@ -67,6 +70,7 @@ class Lbfgs {
       history_.clear();
     }
     weights = std::move(point_.weights);
+    report.objective = -point_.value;
     return report;
   }
 
