@@ -149,7 +149,7 @@ template <SliceNetwork Network, PriorPolicy Prior = MaximumLikelihood,
     Counter<> counter{sets};
     for (Index variable = n; variable < 2 * n; ++variable)
       counts.add(variable, counter.count(slices::family_of(two, variable, std::identity{})));
-    if (options.report != nullptr) *options.report = {counts.unseen_rows()};
+    if (options.report != nullptr) *options.report = {{.converged = true}, counts.unseen_rows()};
     return counts.network();
   }();
   return DynamicBayesianNetwork<std::remove_const_t<decltype(fitted)>>::from_two_slices(fitted, network);
