@@ -14,6 +14,7 @@
 #include "sepset/io/csv_table.hpp"
 #include "sepset/io/csv_writer.hpp"
 #include "sepset/io/dot.hpp"
+#include "sepset/io/fg_position.hpp"
 #include "sepset/io/fg_reader.hpp"
 #include "sepset/io/file.hpp"
 #include "sepset/io/gaussian_records.hpp"

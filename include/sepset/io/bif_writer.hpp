@@ -51,7 +51,7 @@ std::string bif_text(const Tables<T>& tables) {
         (text += labels[variables.first_state(parents[axis]) + states[axis]]) +=
             axis + 1 == parents.size() ? ")" : ", ";
       for (State state = 0; state < child.cardinality(); ++state)
-        append_number(text += state == 0 ? " " : ", ", *value++);
+        (text += state == 0 ? " " : ", ") += detail::shortest_text(*value++);
       text += ";\n";
     } while (next_entry(states, extents));
     text += "}\n";

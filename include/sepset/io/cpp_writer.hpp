@@ -9,7 +9,7 @@
 
 #include "sepset/factor/scope.hpp"
 #include "sepset/graph/traversal.hpp"
-#include "sepset/io/bif_writer.hpp"
+#include "sepset/io/table_writer.hpp"
 
 namespace sepset {
 
@@ -148,7 +148,7 @@ requires std::floating_point<typename Model::Scalar>
     for (std::size_t i = 0; i < values.size(); ++i) {
       tables += i == 0 ? ">({\n        " : i % columns == 0 ? ",\n        " : ", ";
       const std::size_t start = tables.size();
-      io::append_number(tables, values[i]);
+      tables += detail::shortest_text(values[i]);
       if (tables.find_first_of(".e", start) == std::string::npos) tables += ".0";
       tables += std::same_as<T, float> ? "F" : std::same_as<T, double> ? "" : "L";
     }

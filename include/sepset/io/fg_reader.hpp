@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "sepset/io/fg_position.hpp"
 #include "sepset/io/uai_reader.hpp"
 
 namespace sepset::io {
@@ -20,8 +21,7 @@ class FgReader {
     std::vector<Table> tables;
     for (const auto count = in_.number<Index>("the number of factors"); tables.size() < count;)
       tables.push_back(read_table(tables.size()));
-    if (const Token rest = in_.next(); !rest.is_end())
-      in_.unexpected(rest, "the end of the file after the last factor");
+    in_.expect_end("the end of the file after the last factor");
     TableGraph<T> graph;
     for (auto& [label, variable] : variables_)
       variable.index = graph.add_variable(std::to_string(label), variable.states).index();
@@ -63,15 +63,11 @@ class FgReader {
     std::vector<bool> is_given(size);
     for (auto count = in_.number<std::size_t>("the number of entries"); count > 0; --count) {
       const std::size_t at = in_.offset();
-      auto rest = in_.number<std::size_t>("an entry's index");
-      if (rest >= size || is_given[rest])
-        in_.fail_at(at, {"entry ", rest, " is given twice, or past the ", size, " of factor ", number});
-      is_given[rest] = true;
-      // There the first variable is fastest.
-      std::size_t position = 0;
-      for (const Index extent : extents)
-        position = position * extent + std::exchange(rest, rest / extent) % extent;
-      table.values[position] = read_potential<T>(in_, number);
+      const auto index = in_.number<std::size_t>("an entry's index");
+      if (index >= size || is_given[index])
+        in_.fail_at(at, {"entry ", index, " is given twice, or past the ", size, " of factor ", number});
+      is_given[index] = true;
+      table.values[fg_position(index, extents)] = read_potential<T>(in_, number);
     }
     return table;
   }

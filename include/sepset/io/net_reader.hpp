@@ -48,8 +48,7 @@ class NetReader {
     }
     if (first.is("net")) read_attributes([](const Token& /*name*/) { return false; });
     while (is_class ? !in_.accept('}') : !in_.peek().is_end()) read_statement(is_class);
-    if (const Token rest = in_.next(); !rest.is_end())
-      in_.unexpected(rest, "the end of the file, since only one class is supported");
+    in_.expect_end("the end of the file, since only one class is supported");
     return std::move(builder_).finish();
   }
 

@@ -68,7 +68,7 @@ std::string net_text(const Registry& variables, const IndexLists& families, Loss
 template <std::floating_point T>
 void append_net_row(std::string& text, std::span<const T> table, std::size_t row, std::size_t columns) {
   for (std::size_t i = 0; i < columns; ++i)
-    append_number(text += i == 0 ? "( " : " ", table[row * columns + i]);
+    (text += i == 0 ? "( " : " ") += detail::shortest_text(table[row * columns + i]);
   text += " )";
 }
 
@@ -95,15 +95,15 @@ std::string net_text(const LinearGaussianNetwork<Hybrid>& net, Losses* losses) {
                     if (!variables[child].is_real())
                       return append_net_row<double>(text, tables[child], row, variables.cardinalities()[child]);
                     const LinearGaussian& function = net.cpds(variables[child])[row];
-                    append_number(text += " normal ( ", function.intercept[0]);
+                    (text += " normal ( ") += detail::shortest_text(function.intercept[0]);
                     std::size_t input = 0;
                     for (const Index parent : net.graph().parents(child)) {
                       if (!variables[parent].is_real()) continue;
                       const double weight = function.weights[input++];
-                      append_number(text += weight < 0 ? " - " : " + ", std::abs(weight));
+                      (text += weight < 0 ? " - " : " + ") += detail::shortest_text(std::abs(weight));
                       (text += " * ") += names[parent];
                     }
-                    append_number(text += ", ", function.variance[0]);
+                    (text += ", ") += detail::shortest_text(function.variance[0]);
                     text += " )";
                   });
 }

@@ -149,7 +149,8 @@ class NetworkBuilder {
   }
 
   /// Each parent, and the leak, proposes a state, and the child takes the highest or else the lowest. `effects`
-  /// has a row for each state of each parent in turn, and then the leak's.
+  /// has a row for each state of each parent in turn, and then the leak's. This takes a few operations for each
+  /// entry, where tabulating a `NoisyMax` takes logarithms for every parent and state, and rounds the result.
   void set_noisy_max(const Conditional& own, std::vector<T> effects, bool takes_lowest) {
     const std::size_t columns = own.columns;
     for (std::size_t first = 0; first < effects.size(); first += columns) {

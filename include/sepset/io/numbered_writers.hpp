@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
+#include <charconv>
 #include <string>
 #include <vector>
 
+#include "sepset/io/fg_position.hpp"
 #include "sepset/io/table_writer.hpp"
 
 // The formats that have numbers in place of names: UAI and libDAI's.
@@ -65,22 +68,19 @@ std::string fg_text(Tables<T> tables, Losses* losses) {
   for (Index factor = 0; factor < tables.scopes.size(); ++factor) {
     const std::span<const Index> scope = tables.scopes[factor];
     const std::vector<T>& values = tables.values[factor];
-    std::string extents;
+    std::vector<Index> extents;
     detail::append(text, {"\n", scope.size(), "\n"});
     for (const Index variable : scope) {
       detail::append(text, {keeps_names ? variables[variable].name() : std::to_string(variable), " "});
-      detail::append(extents, {variables.cardinalities()[variable], " "});
+      extents.push_back(variables.cardinalities()[variable]);
     }
-    detail::append(text, {"\n", extents, "\n", std::ssize(values) - std::ranges::count(values, T{0}), "\n"});
+    text += '\n';
+    for (const Index extent : extents) detail::append(text, {extent, " "});
+    detail::append(text, {"\n", std::ssize(values) - std::ranges::count(values, T{0}), "\n"});
     for (std::size_t index = 0; index < values.size(); ++index) {
-      // There the first variable is fastest.
-      std::size_t position = 0;
-      for (std::size_t rest = index; const Index variable : scope) {
-        const Index extent = variables.cardinalities()[variable];
-        position = position * extent + std::exchange(rest, rest / extent) % extent;
-      }
+      const std::size_t position = fg_position(index, extents);
       if (values[position] == 0) continue;
-      append_number((text += std::to_string(index)) += ' ', values[position]);
+      ((text += std::to_string(index)) += ' ') += detail::shortest_text(values[position]);
       text += '\n';
     }
   }

@@ -114,6 +114,10 @@ class Scanner {
     if (!token.is(word)) unexpected(token, detail::text({"'", word, "'"}));
   }
 
+  void expect_end(std::string_view what) {
+    if (const Token rest = next(); !rest.is_end()) unexpected(rest, what);
+  }
+
   /// A word or a quoted text.
   Token name(std::string_view what) {
     const Token token = next();

@@ -16,9 +16,9 @@ struct Records<BasicLinearChainCrf<T>> {
   static constexpr std::string_view kind = "linear_chain_crf";
 
   static void write(SepsetOut& out, const BasicLinearChainCrf<T>& crf) {
-    out.text += "labels [";
-    for (const std::string& label : crf.labels()) out.quote(label);
-    out.text += " ]\n";
+    out.text += "labels";
+    out.names(crf.labels());
+    out.text += '\n';
     out.matrix("transitions", crf.transitions());
     out.text += "weights [\n";
     for (const CrfWeight& weight : crf.weights()) {
@@ -32,7 +32,7 @@ struct Records<BasicLinearChainCrf<T>> {
 
   static BasicLinearChainCrf<T> read(SepsetText& in) {
     in.scanner.expect("labels");
-    const std::vector<std::string> labels = in.list([&] { return in.quoted(); });
+    const std::vector<std::string> labels = in.names();
     auto transitions = in.matrix<RealMatrix<T>>("transitions");
     in.scanner.expect("weights");
     const auto weight = [&] {
@@ -60,8 +60,7 @@ struct Records<BasicGraphCrf<Field>> {
 
   static BasicGraphCrf<Field> read(SepsetText& in) {
     in.scanner.expect("tables");
-    const auto weight = [&] { return in.scanner.number<double>("a weight or ']'"); };
-    return BasicGraphCrf<Field>{in.list([&] { return CrfTable{in.quoted(), in.indices(), in.list(weight)}; })};
+    return BasicGraphCrf<Field>{in.list([&] { return CrfTable{in.quoted(), in.indices(), in.doubles()}; })};
   }
 };
 

@@ -40,9 +40,8 @@ struct EmissionRecords<BasicColumnEmission<T>> {
       Each::write(out, emission.columns()[variable.index()]);
       out.text += "column";
       out.quote(variable.name());
-      out.text += " [";
-      for (const std::string& label : variable.labels()) out.quote(label);
-      out.text += " ]\n";
+      out.names(variable.labels());
+      out.text += '\n';
     }
   }
 
@@ -54,7 +53,7 @@ struct EmissionRecords<BasicColumnEmission<T>> {
       columns.push_back(Each::read(in));
       in.scanner.expect("column");
       std::string name = in.quoted();
-      variables->add(std::move(name), in.list([&] { return in.quoted(); }));
+      variables->add(std::move(name), in.names());
     }
     return {Dataset{variables, {}, 0}, std::move(columns)};
   }

@@ -37,7 +37,7 @@ class SepsetReader : SepsetText {
       scanner.fail_at(kind.offset, {"this file holds a chain_graph; read it as a ChainGraphModel"});
     auto contents = read_records(scanner);
     scanner.expect("end");
-    if (const Token rest = scanner.next(); !rest.is_end()) scanner.unexpected(rest, "nothing after 'end'");
+    scanner.expect_end("nothing after 'end'");
     return contents;
   }
 

@@ -53,6 +53,12 @@ struct SepsetOut {
     text += " ]";
   }
 
+  void names(std::span<const std::string> all) {
+    text += " [";
+    for (const std::string& name : all) quote(name);
+    text += " ]";
+  }
+
   void write_variable(const Variable<>& variable) {
     if (variable.is_real()) {
       text += "real";
@@ -65,9 +71,8 @@ struct SepsetOut {
     bool is_numbered = true;
     for (State state = 0; state < variable.cardinality() && is_numbered; ++state)
       is_numbered = variable.label(state) == std::to_string(state);
-    text += " [";
-    for (State state = 0; state < variable.cardinality() && !is_numbered; ++state) quote(variable.label(state));
-    text += " ]\n";
+    names(is_numbered ? std::vector<std::string>{} : variable.labels());
+    text += '\n';
   }
 
   /// The record `name rows columns [ numbers by rows ]`.
@@ -128,6 +133,9 @@ class SepsetText {
     return list([&] { return scanner.number<Index>("an index or ']'"); });
   }
 
+  std::vector<std::string> names() {
+    return list([&] { return quoted(); });
+  }
   std::vector<double> doubles() {
     return list([&] { return scanner.number<double>("a number or ']'"); });
   }
@@ -137,7 +145,7 @@ class SepsetText {
   void read_variable(Model& model) {
     std::string name = quoted();
     const auto states = scanner.number<Index>("the number of states");
-    std::vector<std::string> labels = list([&] { return quoted(); });
+    std::vector<std::string> labels = names();
     if (!labels.empty() && labels.size() != states)
       detail::fail<InvalidModel>(
           {"variable '", name, "' has ", states, " states, but ", labels.size(), " labels"});
@@ -205,8 +213,7 @@ template <io::HasRecords Model>
                        {"this file holds a ", in.kind.text, ", not a ", io::Records<Model>::kind});
   Model model = in.scanner.at(in.kind.offset, [&] { return io::Records<Model>::read(in); });
   in.scanner.expect("end");
-  if (const io::Token rest = in.scanner.next(); !rest.is_end())
-    in.scanner.unexpected(rest, "nothing after 'end'");
+  in.scanner.expect_end("nothing after 'end'");
   return model;
 }
 

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <concepts>
 #include <string>
 #include <string_view>
 #include <unordered_set>
 #include <vector>
 
+#include "sepset/core/number_text.hpp"
 #include "sepset/factor/table.hpp"
 #include "sepset/io/file.hpp"
 #include "sepset/model/concepts.hpp"
@@ -26,13 +25,6 @@ inline void lose(Losses* losses, std::initializer_list<detail::Piece> pieces) {
   losses->push_back(detail::text(pieces));
 }
 
-/// The shortest digits that read back as the same number, in any locale.
-template <std::floating_point T>
-void append_number(std::string& text, T number) {
-  std::array<char, 48> digits{};
-  text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
-}
-
 /// A model's factors as tables of potentials, and its names.
 template <std::floating_point T>
 struct Tables {
@@ -46,7 +38,7 @@ struct Tables {
     const std::size_t columns = scopes[factor].empty() ? 1 : variables->cardinalities()[scopes[factor].back()];
     for (std::size_t i = 0; i < values[factor].size(); ++i) {
       text += i == 0 ? "" : i % columns == 0 ? between : " ";
-      append_number(text, values[factor][i]);
+      text += detail::shortest_text(values[factor][i]);
     }
   }
   [[nodiscard]] std::span<const Index> parents(Index child) const noexcept {

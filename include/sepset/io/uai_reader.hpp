@@ -50,8 +50,7 @@ class UaiFile {
     read_cardinalities();
     read_scopes();
     for (Index factor = 0; factor < scopes_.size(); ++factor) read_table(factor);
-    if (const Token rest = in_.next(); !rest.is_end())
-      in_.unexpected(rest, "the end of the file after the last table");
+    in_.expect_end("the end of the file after the last table");
   }
 
   [[nodiscard]] bool is_bayes() const noexcept { return is_bayes_; }

@@ -25,7 +25,7 @@ template <HasVariables Model>
   for (const auto count = in.number<Index>("the number of variables"); scope.size() < count;)
     scope.push_back((*variables)[io::read_variable_index(in, variables->size())]);
   in.at(0, [&] { scope.require_distinct(); });
-  if (const io::Token rest = in.next(); !rest.is_end()) in.unexpected(rest, "the end of the file");
+  in.expect_end("the end of the file");
   return scope;
 }
 
@@ -60,12 +60,12 @@ struct UaiResult {
                      : result.task == Task::mpe       ? "MPE\n"
                                                       : "MMAP\n";
   if (result.task == Task::partition) {
-    io::append_number(text, result.log_partition / std::numbers::ln10);
+    text += detail::shortest_text(result.log_partition / std::numbers::ln10);
   } else if (result.task == Task::marginals) {
     detail::append(text, {result.marginals.size()});
     for (const std::vector<double>& marginal : result.marginals) {
       detail::append(text, {" ", marginal.size()});
-      for (const double probability : marginal) io::append_number(text += ' ', probability);
+      for (const double probability : marginal) (text += ' ') += detail::shortest_text(probability);
     }
   } else {
     detail::append(text, {result.states.size()});
