@@ -13,6 +13,7 @@
 #include "sepset/io/csv_splitter.hpp"
 #include "sepset/io/csv_table.hpp"
 #include "sepset/io/csv_writer.hpp"
+#include "sepset/io/definitions.hpp"
 #include "sepset/io/dot.hpp"
 #include "sepset/io/fg_position.hpp"
 #include "sepset/io/fg_reader.hpp"

@@ -190,6 +190,15 @@ TEST_CASE("A large network is built parents first, in whatever order it is liste
     text += "potential (" + std::to_string(child - 1) + " | " + std::to_string(child) + ") { }";
   CHECK(std::get<0>(parse_model(text + "potential (4999) { }", Format::net)).graph().arc_count() == size - 1);
   CHECK(refusal(Format::net, text + "potential (4999 | 0) { }") == Containing{"would close a cycle"});
+
+  // The first table is shared by all but the root's, and is the last in the order of parents.
+  std::string own = "sepset 1\nbayesian_network\n";
+  for (Index child = 0; child < size; ++child) own += detail::text({"variable \"v", child, "\" 1 [ ]\n"});
+  own += "factor [ 1 0 ] double potentials [ 1 ]\n";
+  for (Index child = 1; child + 1 < size; ++child)
+    own += detail::text({"factor [ ", child + 1, " ", child, " ] shares 0\n"});
+  own += "factor [ 4999 ] double potentials [ 1 ]\nend\n";
+  CHECK(to_sepset(parse_sepset<BayesianNetwork<>>(own)) == own);
 }
 
 TEST_CASE("UAI evidence, queries and results are written and read", "[io]") {

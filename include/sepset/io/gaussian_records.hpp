@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "sepset/io/definitions.hpp"
 #include "sepset/io/sepset_text.hpp"
 #include "sepset/model/gaussian_field.hpp"
 #include "sepset/model/gaussian_network.hpp"
@@ -12,10 +13,9 @@
 // The `.sepset` records of models with real variables.
 namespace sepset::io {
 
-/// Calls `read_other(word)` on each record that declares no variable, up to `end`.
-template <GaussianModel Model, typename ReadOther>
-Model read_real_model(SepsetText& in, const ReadOther& read_other) {
-  Model model;
+/// Adds the variables to the model, and calls `read_other(word)` on each other record, up to `end`.
+template <GaussianModel Model, std::invocable<const Token&> ReadOther>
+void read_real_records(SepsetText& in, Model& model, const ReadOther& read_other) {
   Token word = in.scanner.next();
   for (; !word.is("end"); word = in.scanner.next()) {
     in.scanner.at(word.offset, [&] {
@@ -30,12 +30,11 @@ Model read_real_model(SepsetText& in, const ReadOther& read_other) {
         if constexpr (Model::is_hybrid) return in.read_variable(model);
         detail::fail<InvalidModel>({"variable '", in.quoted(), "' is discrete, which takes a HybridNetwork"});
       } else {
-        read_other(word, model);
+        read_other(word);
       }
     });
   }
   in.scanner.rewind(word.offset);
-  return model;
 }
 
 template <bool Hybrid>
@@ -59,35 +58,48 @@ struct Records<LinearGaussianNetwork<Hybrid>> {
   }
 
   static Network read(SepsetText& in) {
-    std::vector<bool> is_set;
-    Network whole = read_real_model<Network>(in, [&](const Token& word, Network& net) {
+    Network net;
+    Definitions<std::void_t<Network>> definitions;
+    std::vector<bool> has_distribution;
+    read_real_records(in, net, [&](const Token& word) {
       if (!word.is("cpd") && !(Hybrid && word.is("table")))
         in.scanner.unexpected(word, "'real', 'variable', 'cpd', 'table' or 'end'");
-      const Family<dynamic, dynamic> family{in.scope(net.variables())};
-      if (family.scope.empty()) detail::fail<InvalidModel>({"a conditional needs a variable"});
-      const Variable<>& child = family.scope[family.scope.size() - 1];
-      is_set.resize(net.variables().size());
-      if (is_set[child.index()])
-        detail::fail<InvalidModel>({"variable '", child.name(), "' has a distribution already"});
-      is_set[child.index()] = true;
+      const Scope scope = in.scope(net.variables());
+      claim_child(scope, has_distribution);
+      const std::vector<Index> indices = scope.indices_in(net.variables());
       if constexpr (Hybrid) {
-        if (word.is("table")) return net.set_cpt(family, in.doubles());
+        if (word.is("table"))
+          return definitions.add(indices, word.offset,
+                                 [&net, table = in.doubles()](const AnyFamily& family) mutable {
+                                   net.set_cpt(family, std::move(table));
+                                 });
       }
-      std::vector<LinearGaussian> functions;
-      for (const std::size_t count = entry_count(family.scope.extents()); functions.size() < count;) {
-        functions.push_back({in.doubles(), in.doubles(), in.doubles()});
-        // The short forms of a variance would let a small file ask for a large matrix.
-        if (functions.back().variance.size() != std::size_t{child.dimension()} * child.dimension())
-          detail::fail<InvalidModel>(
-              {"the variance of '", child.name(), "' must be ", child.dimension(), " by ", child.dimension()});
-      }
-      net.set_cpds(family, std::move(functions));
+      definitions.add(indices, word.offset,
+                      [&net, all = read_functions(in, scope)](const AnyFamily& family) mutable {
+                        net.set_cpds(family, std::move(all));
+                      });
     });
-    for (const Variable<>& variable : whole.variables()) {
-      if (variable.index() >= is_set.size() || !is_set[variable.index()])
+    definitions.set_all(net.variables(), in.scanner);
+    has_distribution.resize(net.variables().size());
+    for (const Variable<>& variable : net.variables()) {
+      if (!has_distribution[variable.index()])
         detail::fail<InvalidModel>({"variable '", variable.name(), "' has no distribution"});
     }
-    return whole;
+    return net;
+  }
+
+ private:
+  static std::vector<LinearGaussian> read_functions(SepsetText& in, const Scope& family) {
+    const Variable<>& child = family[family.size() - 1];
+    std::vector<LinearGaussian> functions;
+    for (const std::size_t count = entry_count(family.extents()); functions.size() < count;) {
+      functions.push_back({in.doubles(), in.doubles(), in.doubles()});
+      // The short forms of a variance would let a small file ask for a large matrix.
+      if (functions.back().variance.size() != std::size_t{child.dimension()} * child.dimension())
+        detail::fail<InvalidModel>(
+            {"the variance of '", child.name(), "' must be ", child.dimension(), " by ", child.dimension()});
+    }
+    return functions;
   }
 };
 
@@ -116,7 +128,8 @@ struct Records<Field> {
   }
 
   static Field read(SepsetText& in) {
-    return read_real_model<Field>(in, [&](const Token& word, Field& field) {
+    Field field;
+    read_real_records(in, field, [&](const Token& word) {
       if (word.is("factor")) {
         const Scope scope = in.scope(field.variables());
         return field.add_factor({scope, GaussianRows{detail::coordinate_count(scope), in.doubles(),
@@ -128,6 +141,7 @@ struct Records<Field> {
                        word.is("precision") ? in.scanner.number<Index>("a coordinate") : no_index,
                        in.scanner.number<double>("a number")});
     });
+    return field;
   }
 };
 

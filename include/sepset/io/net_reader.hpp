@@ -19,8 +19,8 @@ inline constexpr Syntax net_expression_syntax{.blanks = "", .punctuation = "{}()
 
 /// Whether Hugin's NET text has a continuous node.
 inline bool has_continuous_nodes(std::string_view text, std::string_view source) {
-  if (text.find("continuous") == std::string_view::npos) return false;
   Scanner in{text, source, net_syntax};
+  if (!in.may_hold("continuous")) return false;
   for (Token token = in.next(); !token.is_end(); token = in.next()) {
     if (token.is("continuous") && in.peek().is("node")) return true;
   }
@@ -174,10 +174,9 @@ class NetReader {
         functions.push_back(read_normal(inputs));
       });
       in_.rewind(expression_.offset());
-      builder_.define(own,
-                      [this, all = std::move(functions)](const typename Builder::AnyFamily& family) mutable {
-                        builder_.net.set_cpds(family, std::move(all));
-                      });
+      builder_.define(own, [this, all = std::move(functions)](const AnyFamily& family) mutable {
+        builder_.net.set_cpds(family, std::move(all));
+      });
     }
   }
 

@@ -10,8 +10,7 @@
 #include <vector>
 
 #include "sepset/core/number_text.hpp"
-#include "sepset/io/building_order.hpp"
-#include "sepset/io/scanner.hpp"
+#include "sepset/io/definitions.hpp"
 #include "sepset/model/bayesian_network.hpp"
 #include "sepset/model/factor_graph.hpp"
 
@@ -52,7 +51,6 @@ template <typename Network>
 class NetworkBuilder {
  public:
   using T = typename Network::Scalar;
-  using AnyFamily = Family<dynamic, dynamic>;
 
   /// A variable whose distribution is being read.
   struct Conditional {
@@ -144,8 +142,7 @@ class NetworkBuilder {
 
   /// `set` gives the network this distribution, once all are known.
   void define(const Conditional& own, std::function<void(const AnyFamily&)> set) {
-    families_.append(own.family);
-    definitions_.push_back({own.at, std::move(set)});
+    definitions_.add(own.family, own.at, std::move(set));
   }
 
   /// Each parent, and the leak, proposes a state, and the child takes the highest or else the lowest. `effects`
@@ -194,8 +191,7 @@ class NetworkBuilder {
   }
 
   Network finish() && {
-    for (const Index i : building_order(families_, net.variables().size()))
-      in_.at(definitions_[i].at, [&] { definitions_[i].set({Scope{net.variables(), families_[i]}}); });
+    definitions_.set_all(net.variables(), in_);
     for (const Variable<>& variable : net.variables()) {
       if (is_defined_[variable.index()] == 0)
         in_.fail_at(declared_at_[variable.index()], {"variable '", variable.name(), "' has no distribution"});
@@ -204,15 +200,9 @@ class NetworkBuilder {
   }
 
  private:
-  struct Definition {
-    std::size_t at;
-    std::function<void(const AnyFamily&)> set;
-  };
-
   const Scanner& in_;
   EntryBudget budget_;
-  IndexLists families_;
-  std::vector<Definition> definitions_;
+  Definitions<std::void_t<Network>> definitions_;
   std::vector<std::size_t> declared_at_;
   VertexFlags is_defined_;
 };

@@ -48,6 +48,10 @@ class Scanner {
 
   /// The bytes not yet read: a bound on what the rest of the file can hold.
   [[nodiscard]] std::size_t remaining() const noexcept { return text_.size() - position_; }
+  /// Whether these letters come again anywhere, which is far quicker to find than a token.
+  [[nodiscard]] bool may_hold(std::string_view word) const noexcept {
+    return text_.find(word, position_) != std::string_view::npos;
+  }
   /// Where the next token starts.
   [[nodiscard]] std::size_t offset() {
     skip_blanks();

@@ -5,10 +5,10 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "sepset/io/definitions.hpp"
 #include "sepset/io/sepset_writer.hpp"
 
 namespace sepset {
@@ -49,7 +49,7 @@ class SepsetReader : SepsetText {
     for (; !word.is("end"); word = scanner.next()) {
       scanner.at(word.offset, [&] {
         if (word.is("variable")) return read_variable(model_);
-        if (word.is("factor")) return read_factor();
+        if (word.is("factor")) return read_factor(word.offset);
         if (word.is("plate"))
           return plates.push_back({quoted(), scanner.number<Index>("a count"), read_scope()});
         if constexpr (is_chain_graph<Model>) {
@@ -59,6 +59,7 @@ class SepsetReader : SepsetText {
       });
     }
     if (!waiting_.empty()) scanner.fail_at(word.offset, {"the last factors are in no component"});
+    if constexpr (Model::is_directed) definitions_.set_all(model_.variables(), scanner);
     scanner.at(word.offset, [&] { model_.for_each_factor(detail::AnyFactorVisitor{}); });
     outer.rewind(word.offset);
     return {std::move(model_), std::move(plates)};
@@ -67,6 +68,7 @@ class SepsetReader : SepsetText {
  private:
   /// A function must be added as shared when it is first met.
   void find_shared() {
+    if (!scanner.may_hold("shares")) return;
     const std::size_t start = scanner.offset();
     for (Token token = scanner.next(); !token.is_end(); token = scanner.next()) {
       if (token.is("shares")) shared_[scanner.number<Index>("a factor's number")];
@@ -76,18 +78,17 @@ class SepsetReader : SepsetText {
 
   Scope read_scope() { return scope(model_.variables()); }
 
-  void read_factor() {
+  void read_factor(std::size_t at) {
+    factor_at_ = at;
     scope_ = read_scope();
-    if (Model::is_directed && scope_.empty()) detail::fail<InvalidModel>({"a conditional needs a variable"});
-    if (Model::is_directed && !children_.insert(scope_[scope_.size() - 1].index()).second)
-      detail::fail<InvalidModel>({"variable '", scope_[scope_.size() - 1].name(), "' has a table already"});
+    if (Model::is_directed) claim_child(scope_, has_distribution_);
     const Token type = scanner.next();
     if (type.is("shares")) {
       const auto sharer = scanner.number<Index>("a factor's number");
       const auto& first = shared_[sharer];
       if (!first) detail::fail<InvalidModel>({"this factor shares the function of none that came before"});
       if constexpr (Model::is_directed) {
-        model_.tie_cpt(Family<dynamic, dynamic>{scope_}, *first);
+        define([this, source = *first](const AnyFamily& family) { model_.tie_cpt(family, source); }, sharer);
       } else if constexpr (!is_chain_graph<Model>) {
         const auto tabulated = tabulated_.find(sharer);
         tabulated != tabulated_.end() && tabulated->second.first != scope_.extents()
@@ -101,6 +102,12 @@ class SepsetReader : SepsetText {
       read_function(scanner.next());
     }
     ++factors_;
+  }
+
+  void define(std::function<void(const AnyFamily&)> set, Index needed = no_index) {
+    std::vector<Index> family;
+    for (const Variable<>& variable : scope_) family.push_back(variable.index());
+    definitions_.add(family, factor_at_, std::move(set), needed);
   }
 
   /// In the file's type first, which is what its digits were rounded for.
@@ -162,7 +169,9 @@ class SepsetReader : SepsetText {
     if constexpr (is_chain_graph<Model> && std::same_as<F, Table<T>>) {
       waiting_.emplace_back(scope_, std::move(function));
     } else if constexpr (Model::is_directed && holds<F>) {
-      model_.set_cpt(Family<dynamic, dynamic>{scope_}, std::move(function));
+      define([this, own = std::move(function)](const AnyFamily& family) mutable {
+        model_.set_cpt(family, std::move(own));
+      });
       if (shared != shared_.end()) shared->second = scope_[scope_.size() - 1];
     } else if constexpr (holds<F>) {
       shared != shared_.end()
@@ -187,7 +196,9 @@ class SepsetReader : SepsetText {
   Scope scope_;
   std::string_view scalar_;
   Index factors_ = 0;
-  std::unordered_set<Index> children_;
+  std::size_t factor_at_ = 0;
+  std::vector<bool> has_distribution_;
+  Definitions<std::void_t<Model>> definitions_;
   std::unordered_map<Index, std::optional<std::conditional_t<Model::is_directed, Variable<>, SharedFunction>>>
       shared_;
   /// Shared functions that became tables: their shape, and what adds one of another shape.

@@ -184,6 +184,17 @@ class SepsetText {
   }
 };
 
+/// Flags the last variable of a conditional's scope, which no earlier one may have had.
+inline void claim_child(const Scope& scope, std::vector<bool>& has_distribution) {
+  if (scope.empty()) detail::fail<InvalidModel>({"a conditional needs a variable"});
+  const Variable<>& child = scope[scope.size() - 1];
+  if (child.index() >= has_distribution.size()) has_distribution.resize(child.index() + std::size_t{1});
+  if (has_distribution[child.index()])
+    detail::fail<InvalidModel>(
+        {"variable '", child.name(), "' has a ", child.is_real() ? "distribution" : "table", " already"});
+  has_distribution[child.index()] = true;
+}
+
 /// Specialised for each model that is no graph of discrete factors: its `kind`, `write(SepsetOut&, model)`, and
 /// `read(SepsetText&)`, which handle the records between the kind and `end`.
 template <typename Model>

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sepset/io/building_order.hpp"
 #include "sepset/io/network_builder.hpp"
 
 namespace sepset {
