@@ -88,7 +88,7 @@ TEST_CASE("A write that fails leaves the old file whole", "[io]") {
   net.set_cpt(net.add_variable("size", {"5\"", "6\""}), {0.5, 0.5});
   CHECK_REFUSED(write_model(path, net), FileError, "BIF cannot hold the name '5\"'");
   CHECK(io::read_file(path) == "old");
-  CHECK_REFUSED(write_model(folder.path() / "absent" / "net.bif", BayesianNetwork{}), FileError,
+  CHECK_REFUSED(write_model(folder.path() / "absent" / "net.sepset", BayesianNetwork{}), FileError,
                 "No such file");
 }
 

@@ -175,6 +175,23 @@ TEST_CASE("A bad or unsupported file is refused with its place and cause", "[io]
   CHECK(refusal(Format::xdsl, deep) == Containing{"deeper than the limit of 256"});
 }
 
+TEST_CASE("A file that is cut short, or says a thing twice, is refused", "[io]") {
+  const auto net = read_bayesian_network(samples / "probe.bif");
+  for (const auto& [format, text] : {std::pair{Format::bif, to_text(net, Format::bif)},
+                                     {Format::net, to_text(net, Format::net)},
+                                     {Format::dsc, io::read_file(samples / "probe.dsc")}}) {
+    for (std::size_t cut = 0; cut < text.rfind('}'); cut = text.find('\n', cut + 1))
+      REQUIRE(refusal(format, text.substr(0, cut)).starts_with("f:"));
+  }
+  CHECK_REFUSED(to_bif(BayesianNetwork{}), FileError, "without variables");
+  for (const std::string part : {"parents", "probabilities", "resultingstates", "strengths"})
+    CHECK(refusal(Format::xdsl, detail::text({"<smile><nodes><cpt id='A'><", part, "/><", part, "/>"})) ==
+          Containing{part + "> is given twice"});
+  CHECK(refusal(Format::xdsl, "<smile><nodes><cpt id='A' id='B'>") == Containing{"'id' twice"});
+  CHECK(refusal(Format::xmlbif, "<BIF><NETWORK><VARIABLE><NAME>A</NAME><NAME>") == Containing{"given twice"});
+  CHECK(refusal(Format::net, "node A { states = (x y); states = (y x); }") == Containing{"'states' twice"});
+}
+
 TEST_CASE("A large network is built parents first, in whatever order it is listed", "[io]") {
   constexpr Index size = 5000;
   IndexLists families;

@@ -44,6 +44,7 @@ class BifReader {
             token, is_dsc_ ? "'network', 'node' or 'probability'" : "'network', 'variable' or 'probability'");
       }
     }
+    builder_.require_variables(token.offset);
     return std::move(builder_).finish();
   }
 

@@ -24,6 +24,7 @@ inline std::string bif_name(std::string_view name) {
 template <std::floating_point T>
 std::string bif_text(const Tables<T>& tables) {
   const Registry& variables = *tables.variables;
+  require_some_variable(variables, "BIF");
   require_utf8_names(variables);
   std::string text = "network unknown {\n}\n";
   std::vector<std::string> labels;

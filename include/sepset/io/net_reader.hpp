@@ -49,6 +49,7 @@ class NetReader {
     if (first.is("net")) read_attributes([](const Token& /*name*/) { return false; });
     while (is_class ? !in_.accept('}') : !in_.peek().is_end()) read_statement(is_class);
     in_.expect_end("the end of the file, since only one class is supported");
+    builder_.require_variables(in_.offset());
     return std::move(builder_).finish();
   }
 
@@ -91,7 +92,8 @@ class NetReader {
     std::vector<std::string> values;
     read_attributes([&](const Token& attribute) {
       if (!attribute.is("states") && !attribute.is("state_values")) return false;
-      (attribute.is("states") ? labels : values) = read_list();
+      if (!std::exchange(attribute.is("states") ? labels : values, read_list()).empty())
+        in_.fail_at(attribute.offset, {"node '", name.text, "' has '", attribute.text, "' twice"});
       return true;
     });
     // Numbered and interval nodes leave their labels empty.

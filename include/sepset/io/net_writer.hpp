@@ -27,6 +27,7 @@ std::string net_text(const Registry& variables, const IndexLists& families, Loss
   static constexpr std::array<std::string_view, 13> keywords{
       "class", "continuous", "data",   "decision",  "discrete", "function", "instance",
       "net",   "node",       "normal", "potential", "temporal", "utility"};
+  require_some_variable(variables, "NET");
   require_utf8_names(variables);
   const std::vector<std::string> names = variable_identifiers(variables, "NET", losses, keywords);
   std::string text = "net\n{\n}\n";

@@ -190,6 +190,13 @@ class NetworkBuilder {
     return firsts;
   }
 
+  /// For a format without an end mark. Its writers declare all variables first, so any other cut leaves one
+  /// without a distribution.
+  void require_variables(std::size_t end) const {
+    if (net.variables().size() == 0)
+      in_.fail_at(end, {"the file ends before its first variable; is it cut short?"});
+  }
+
   Network finish() && {
     definitions_.set_all(net.variables(), in_);
     for (const Variable<>& variable : net.variables()) {

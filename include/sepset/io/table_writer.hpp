@@ -86,6 +86,12 @@ inline void require_utf8_names(const Registry& variables) {
   }
 }
 
+/// Without an end mark, a file of no variables could not be told from one that is cut short.
+inline void require_some_variable(const Registry& variables, std::string_view format) {
+  if (variables.size() == 0)
+    detail::fail<FileError>({format, " cannot hold a network without variables; .sepset can"});
+}
+
 /// Distinct identifiers for distinct names: a letter, and then letters, digits and underscores. A name that is
 /// one stays.
 inline std::vector<std::string> identifiers_for(const std::vector<std::string>& names,

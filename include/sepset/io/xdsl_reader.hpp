@@ -64,15 +64,22 @@ class XdslReader {
     if (node.kind == Kind::noisy_max && !element.is("noisymax"))
       builder_.refuse_node(name.token(), element.name);
     std::vector<std::string> labels;
+    bool has_parents = false;
+    bool has_distribution = false;
+    bool has_strengths = false;
     for (XmlReader::Element part; xml_.child(part);) {
       if (part.is("parents")) {
+        xml_.require_first(part, has_parents);
         node.parents = xml_.words();
       } else if (part.is("probabilities") || part.is("parameters")) {
+        xml_.require_first(part, has_distribution);
         node.offset = part.offset;
         node.numbers = xml_.numbers<T>("a probability");
       } else if (part.is("resultingstates")) {
+        xml_.require_first(part, has_distribution);
         node.outcomes = xml_.words();
       } else if (part.is("strengths")) {
+        xml_.require_first(part, has_strengths);
         node.strengths = xml_.numbers<Index>("a state's number");
       } else {
         if (part.is("state")) labels.push_back(xml_.attribute(part, "id").text);

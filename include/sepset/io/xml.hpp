@@ -85,10 +85,18 @@ class XmlReader {
 
   /// Empty if it has none.
   [[nodiscard]] Text attribute(const Element& element, std::string_view name) const {
+    const Token* found = nullptr;
     for (const auto& [own, value] : element.attributes) {
-      if (detail::same_letters(own, name)) return {decoded(value.text, value.offset), value.offset};
+      if (detail::same_letters(own, name) && std::exchange(found, &value) != nullptr)
+        in.fail_at(value.offset, {"<", element.name, "> has the attribute '", name, "' twice"});
     }
-    return {{}, element.offset};
+    return found != nullptr ? Text{decoded(found->text, found->offset), found->offset}
+                            : Text{{}, element.offset};
+  }
+
+  /// For an element that may come only once, where a second would silently replace the first.
+  void require_first(const Element& element, bool& is_seen) const {
+    if (std::exchange(is_seen, true)) in.fail_at(element.offset, {"<", element.name, "> is given twice"});
   }
 
   /// The open element's content, without the white space around it.

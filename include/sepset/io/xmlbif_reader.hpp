@@ -69,8 +69,10 @@ class XmlBifReader {
     XmlReader::Text name{{}, variable.offset};
     std::string kind = xml_.attribute(variable, "TYPE").text;
     std::vector<std::string> labels;
+    bool has_name = false;
     for (XmlReader::Element element; xml_.child(element);) {
       if (element.is("NAME")) {
+        xml_.require_first(element, has_name);
         name = xml_.content();
       } else if (element.is("OUTCOME") || element.is("VALUE")) {
         labels.push_back(xml_.content().text);
