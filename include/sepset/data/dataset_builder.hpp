@@ -26,6 +26,10 @@ struct Bins {
   std::vector<double> cuts{};
 };
 
+/// Numbers between `begin()` and `end()`, such as a `std::vector` or an Eigen column.
+template <typename C>
+concept NumberColumn = std::is_arithmetic_v<std::remove_cvref_t<decltype(*std::declval<const C&>().begin())>>;
+
 namespace detail {
 
 /// A column whose labels are numbered as they come.
@@ -104,10 +108,10 @@ class BasicDatasetBuilder {
   }
 
   /// NaN is missing. The states are called "<=a", "a..b", ..., ">z". If the rows will have weights, pass them.
-  template <typename Numbers>
-  requires std::is_arithmetic_v<std::remove_cvref_t<decltype(*std::declval<const Numbers&>().begin())>>
-      BasicDatasetBuilder& add_numbers(std::string name, const Numbers& numbers, const Bins& bins = {},
-                                       std::span<const double> weights = {}) {
+  template <NumberColumn Numbers>
+
+  BasicDatasetBuilder& add_numbers(std::string name, const Numbers& numbers, const Bins& bins = {},
+                                   std::span<const double> weights = {}) {
     const std::vector<double> values(numbers.begin(), numbers.end());
     if (!weights.empty() && weights.size() != values.size())
       detail::fail<InvalidArgument>(
@@ -127,21 +131,22 @@ class BasicDatasetBuilder {
   }
 
   /// A real variable. NaN is missing.
-  template <typename Numbers>
-  requires std::is_arithmetic_v<std::remove_cvref_t<decltype(*std::declval<const Numbers&>().begin())>>
-      BasicDatasetBuilder& add_reals(std::string name, const Numbers& numbers) {
-    const std::vector<double> values(numbers.begin(), numbers.end());
-    require_room(name, values.size());
+  template <NumberColumn Numbers>
+
+  BasicDatasetBuilder& add_reals(std::string name, const Numbers& numbers) {
+    const auto rows = static_cast<std::size_t>(std::distance(numbers.begin(), numbers.end()));
+    require_room(name, rows);
     Column column{1, 1};
-    column.resize(values.size());
-    for (std::size_t row = 0; row < values.size(); ++row) {
-      if (std::isinf(values[row]))
+    column.resize(rows);
+    for (std::size_t row = 0; const auto number : numbers) {
+      const auto value = static_cast<double>(number);
+      if (std::isinf(value))
         detail::fail<InvalidArgument>({"column '", name, "' is infinite at row index ", row});
-      column.set_numbers(row, {&values[row], 1});
+      column.set_numbers(row++, {&value, 1});
     }
     variables_.add_real(std::move(name), 1);
     columns_.push_back(std::move(column));
-    rows_ = values.size();
+    rows_ = rows;
     return *this;
   }
 

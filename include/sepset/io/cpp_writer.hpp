@@ -4,6 +4,7 @@
 #include <concepts>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
@@ -22,8 +23,8 @@ class Identifiers {
   std::string make(std::string_view text, bool capitalised) {
     const std::string stem = words_of(spelled_out(text), capitalised);
     std::string name = stem;
-    for (int copy = 2; !taken_.insert(name).second; ++copy)
-      name = detail::text({stem, stem.ends_with('_') ? "" : "_", copy});
+    while (!taken_.insert(name).second)
+      name = detail::text({stem, stem.ends_with('_') ? "" : "_", 2 + copies_[stem]++});
     return name;
   }
 
@@ -77,6 +78,8 @@ class Identifiers {
   }
 
   std::unordered_set<std::string> taken_;
+  std::unordered_map<std::string, std::size_t>
+      copies_;  // Of each stem, so that a search goes on from the last.
 };
 
 /// A `std::string_view` of exactly these bytes.

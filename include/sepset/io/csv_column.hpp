@@ -25,6 +25,8 @@ class CsvColumn {
   detail::LabelledCells<> cells{};
   std::vector<std::size_t> first_lines{};  ///< Of each label.
   std::vector<double> numbers{};
+  /// By their lower case.
+  std::unordered_multimap<std::string, const std::string*> declared_by_letters{};
 
   /// Past `max_states` texts, a column of numbers becomes real.
   SEPSET_INLINE void store(CsvRecords& records, Index max_states) {
@@ -118,12 +120,15 @@ class CsvColumn {
     if (const std::vector<double> own = values(records); !own.empty()) make_real(own);
   }
 
-  void match_declared(std::string& label, const CsvRecords& records) const {
-    if (std::ranges::count(*declared, label) > 0) return;
+  void match_declared(std::string& label, const CsvRecords& records) {
+    if (declared_by_letters.empty()) {
+      for (const std::string& state : *declared)
+        declared_by_letters.emplace(detail::in_lower_case(state), &state);
+    }
+    const auto [first, end] = declared_by_letters.equal_range(detail::in_lower_case(label));
+    if (std::any_of(first, end, [&](const auto& state) { return *state.second == label; })) return;
     if (is_missing_mark(label)) return label.clear();
-    const auto is_like = [&](const std::string& state) { return detail::same_letters(state, label); };
-    if (std::ranges::count_if(*declared, is_like) == 1)
-      return static_cast<void>(label = *std::ranges::find_if(*declared, is_like));
+    if (std::distance(first, end) == 1) return static_cast<void>(label = *first->second);
     detail::NearestName nearest{label};
     for (const std::string& state : *declared) nearest.consider(state);
     records.fail_at(cell,

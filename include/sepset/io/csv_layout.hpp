@@ -91,6 +91,7 @@ class CsvLayout {
 
  private:
   static constexpr std::size_t sampled_records = 100;
+  static constexpr std::size_t sampled_names = 1000;  // Of each record.
 
   struct Line {
     const char* first;
@@ -196,8 +197,8 @@ class CsvLayout {
       if (outcome == CsvSplitter::Outcome::whole) {
         line.cells = splitter.cells.size();
         line.filled = splitter.filled();
-        for (const std::string_view cell : splitter.cells) {
-          if (lookup && lookup(bare(cell)) != Holds::unknown) ++line.names;
+        for (std::size_t cell = 0; lookup && cell < std::min(line.cells, sampled_names); ++cell) {
+          if (lookup(bare(splitter.cells[cell])) != Holds::unknown) ++line.names;
         }
         line.starts_empty = line.cells > 1 && bare(splitter.cells[0]).empty();
         line.is_number = DecimalMark{','}.number({at, splitter.next}).has_value();

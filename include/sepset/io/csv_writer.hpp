@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <cstring>
 #include <filesystem>
 #include <ostream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sepset/data/dataset.hpp"
@@ -21,37 +24,63 @@ class CsvWriter {
         out << (variable.index() + i == 0 ? "" : ",")
             << quoted(variable.dimension() > 1 ? detail::text({variable.name(), "[", i, "]"})
                                                : variable.name());
-      for (State state = 0; state < variable.cardinality(); ++state)
-        cells_.push_back(quoted(variable.label(state)));
+      std::size_t widest = 0;
+      for (State state = 0; state < variable.cardinality(); ++state) {
+        const std::string cell = quoted(variable.label(state));
+        starts_.push_back((cells_ += cell).size());
+        widest = std::max(widest, cell.size());
+      }
+      row_bytes_ += widest + 1 + variable.dimension() * number_bytes;
     }
+    cells_.append(short_cell, ' ');
     out << '\n';
   }
 
+  /// Throws `InvalidArgument` for weights, or cases of another model.
   void write(const Dataset& cases) {
-    if (cases.variables().size() != variables_->size() || !variables_->agrees_with(cases.variables())) {
-      detail::fail<InvalidArgument>({"the data set is for another model"});
-    }
+    if (!cases.is_over(*variables_)) detail::fail<InvalidArgument>({"the data set is for another model"});
     if (cases.is_weighted())
       detail::fail<InvalidArgument>({"writing these cases as CSV would lose their weights"});
-    std::string line;
+    constexpr std::ptrdiff_t block_bytes = 1 << 16;
+    block_.resize(block_bytes + row_bytes_);
+    char* end = block_.data();
     for (std::size_t row = 0; row < cases.size(); ++row) {
-      line.clear();
-      for (Index variable = 0; variable < variables_->size(); ++variable) {
-        const State state = cases.column(variable)[row];
-        if (variable > 0) line += ',';
-        const std::span<const double> numbers = cases.column(variable).numbers(row);
-        if (state != unobserved && numbers.empty()) line += cells_[variables_->first_state(variable) + state];
-        for (std::size_t i = 0; i < numbers.size(); ++i) {
-          if (i > 0) line += ',';
-          if (!std::isnan(numbers[i])) line += detail::shortest_text(numbers[i]);
-        }
-      }
-      line += line.empty() ? "\"\"\n" : "\n";  // A blank line might be taken for no case.
-      out_.write(line.data(), static_cast<std::streamsize>(line.size()));
+      end = put_row(end, cases, row);
+      if (end - block_.data() >= block_bytes || row + 1 == cases.size())
+        out_.write(block_.data(), std::exchange(end, block_.data()) - block_.data());
     }
   }
 
  private:
+  /// Copying a fixed number of bytes is one instruction, so the texts and the block have room for that.
+  static constexpr std::size_t short_cell = 16;
+  static constexpr std::size_t number_bytes = 32;
+
+  /// Returns the end of what it wrote.
+  char* put_row(char* first, const Dataset& cases, std::size_t row) const {
+    char* end = first;
+    for (Index variable = 0, count = variables_->size(); variable < count; ++variable) {
+      const Column& column = cases.column(variable);
+      for (const double number : column.numbers(row)) {
+        if (!std::isnan(number)) end = std::ranges::copy(detail::shortest_text(number), end).out;
+        *end++ = ',';
+      }
+      if (!column.numbers().empty()) continue;
+      if (const State state = column[row]; state != unobserved) {
+        const std::size_t* const start = &starts_[variables_->first_state(variable) + state];
+        const std::size_t size = start[1] - start[0];
+        size <= short_cell ? std::memcpy(end, &cells_[*start], short_cell)
+                           : std::memcpy(end, &cells_[*start], size);
+        end += size;
+      }
+      *end++ = ',';
+    }
+    // A blank line might be taken for no case.
+    if (end <= first + 1) return std::copy_n("\"\"\n", 3, first);
+    end[-1] = '\n';
+    return end;
+  }
+
   static std::string quoted(const std::string& text) {
     if (text.find_first_of(",;\t\"\r\n#") == std::string::npos && !text.starts_with(' ') &&
         !text.ends_with(' ') && text.find("\xC2\xA0") == std::string::npos)
@@ -63,7 +92,10 @@ class CsvWriter {
 
   std::ostream& out_;
   std::shared_ptr<const Registry> variables_;
-  std::vector<std::string> cells_;
+  std::string cells_;  // The texts of all states.
+  std::vector<std::size_t> starts_{0};
+  std::size_t row_bytes_ = short_cell;
+  std::string block_;
 };
 
 /// If writing fails, a file already there is left whole. Throws `FileError`.
