@@ -81,10 +81,8 @@ class Approximation : CaseByCase {
 
 }  // namespace
 
-void approximate(const Arguments& arguments) {
-  with_model(arguments, [&]<typename Model>(const Model& model) {
-    Approximation<Model>{model, arguments}.run();
-  });
+void approximate(ModelFile& file, const Arguments& arguments) {
+  with_model(file, [&]<typename Model>(const Model& model) { Approximation<Model>{model, arguments}.run(); });
 }
 
 }  // namespace cli

@@ -23,12 +23,8 @@ Json describe(const Model& model, bool as_json) {
   report["cost"] = describe_cost(sepset::JunctionTree{model}.cost(), as_json);
 
   Json states = Json::object();
-  for (const sepset::Variable<>& variable : model.variables()) {
-    Json labels = Json::array();
-    for (sepset::State state = 0; state < variable.cardinality(); ++state)
-      labels.push_back(variable.label(state));
-    append(states, variable.name(), std::move(labels));
-  }
+  for (const sepset::Variable<>& variable : model.variables())
+    append(states, variable.name(), variable.labels());
   report["states"] = std::move(states);
   return report;
 }
@@ -64,24 +60,24 @@ std::string picture_of(const Model& model, const Arguments& arguments) {
 
 }  // namespace
 
-void draw(const Arguments& arguments) {
-  with_model(arguments, [&](const auto& model) { write_picture(picture_of(model, arguments), arguments); });
+void draw(ModelFile& file, const Arguments& arguments) {
+  with_model(file, [&](const auto& model) { write_picture(picture_of(model, arguments), arguments); });
 }
 
-void infer(const Arguments& arguments) {
-  with_model(arguments, [&]<typename Model>(const Model& model) { Inference<Model>{model, arguments}.run(); });
+void infer(ModelFile& file, const Arguments& arguments) {
+  with_model(file, [&]<typename Model>(const Model& model) { Inference<Model>{model, arguments}.run(); });
 }
 
-void info(const Arguments& arguments) {
-  with_model(arguments, [&](const auto& model) { print(describe(model, arguments.json), arguments.json); });
+void info(ModelFile& file, const Arguments& arguments) {
+  with_model(file, [&](const auto& model) { print(describe(model, arguments.json), arguments.json); });
 }
 
-void sample(const Arguments& arguments) {
-  with_model(arguments, [&](const auto& model) { sample_from(model, arguments); });
+void sample(ModelFile& file, const Arguments& arguments) {
+  with_model(file, [&](const auto& model) { sample_from(model, arguments); });
 }
 
-void convert(const Arguments& arguments) {
-  with_model(arguments, [&](const auto& model) { write_noting_losses(model, arguments); });
+void convert(ModelFile& file, const Arguments& arguments) {
+  with_model(file, [&](const auto& model) { write_noting_losses(model, arguments); });
 }
 
 }  // namespace cli

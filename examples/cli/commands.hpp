@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <sepset/io/model_format.hpp>
 #include <string>
 #include <vector>
 
@@ -49,17 +50,29 @@ struct Arguments {
   bool json = false;
 };
 
-/// These throw what the library throws.
-void infer(const Arguments& arguments);
-void approximate(const Arguments& arguments);
-void info(const Arguments& arguments);
-void sample(const Arguments& arguments);
+/// A model's file, which is read once: its text says which commands take it.
+struct ModelFile {
+  explicit ModelFile(std::string own) : path(std::move(own)) {}
+
+  std::string path;
+  sepset::ModelFormat format = sepset::format_of(path);
+  std::string text = sepset::io::read_file(path);
+
+  /// Leaves it empty.
+  std::string take_text() noexcept { return std::move(text); }
+};
+
+/// These throw what the library throws, and take the file's text.
+void infer(ModelFile& file, const Arguments& arguments);
+void approximate(ModelFile& file, const Arguments& arguments);
+void info(ModelFile& file, const Arguments& arguments);
+void sample(ModelFile& file, const Arguments& arguments);
+void draw(ModelFile& file, const Arguments& arguments);
+void convert(ModelFile& file, const Arguments& arguments);
 void learn(const Arguments& arguments);
-void draw(const Arguments& arguments);
-void convert(const Arguments& arguments);
 
 /// Whether the file is a Gaussian or hybrid network, or a Gaussian field; and any command but `learn` on one.
-bool is_real_model(const std::string& path);
-void run_on_real_model(const Arguments& arguments);
+bool is_real_model(const ModelFile& file);
+void run_on_real_model(ModelFile& file, const Arguments& arguments);
 
 }  // namespace cli

@@ -13,9 +13,9 @@ template <typename Model>
 using Engine = sepset::exact::Engine<Model, sepset::SumProduct>;
 
 template <typename Command>
-void with_model(const Arguments& arguments, const Command& command) {
+void with_model(ModelFile& file, const Command& command) {
   std::string note;
-  const auto model = sepset::read_model(arguments.model, &note);
+  const auto model = sepset::parse_model(file.take_text(), file.format, file.path, &note);
   if (!note.empty()) std::cerr << "sepset: note: " << note << '\n';
   std::visit(command, model);
 }

@@ -15,25 +15,40 @@ double seconds_since(Clock::time_point start) {
 }
 
 /// One score type at run time, so that each search is compiled once.
-struct NamedScore {
-  std::string name;
+class NamedScore {
+ public:
+  explicit NamedScore(const std::string& name)
+      : kind_(name == "bic"    ? Kind::bic
+              : name == "aic"  ? Kind::aic
+              : name == "k2"   ? Kind::k2
+              : name == "bdeu" ? Kind::bdeu
+              : name == "bge"  ? Kind::bge
+                               : Kind::likelihood) {}
 
   double operator()(const sepset::FamilyCounts& family) const {
-    return name[0] == 'l'   ? sepset::LogLikelihood{}(family)
-           : name[0] == 'a' ? sepset::Aic{}(family)
-           : name[0] == 'k' ? sepset::K2{}(family)
-           : name[1] == 'i' ? sepset::Bic{}(family)
-                            : sepset::BDeu{}(family);
+    if (kind_ == Kind::k2) return sepset::K2{}(family);
+    if (kind_ == Kind::bdeu) return sepset::BDeu{}(family);
+    const double likelihood = sepset::LogLikelihood{}(family);
+    return likelihood - penalty(family.parameters(), family.rows);
   }
   [[nodiscard]] double of_regression(const sepset::FamilyRegression& family, double rows) const {
-    return name == "bge"
-               ? sepset::BGe{}.of_regression(family, rows)
-               : sepset::LogLikelihood::of_regression(family, rows) - penalty(family.parameters(), rows);
+    if (kind_ == Kind::bge) return sepset::BGe{}.of_regression(family, rows);
+    return sepset::LogLikelihood::of_regression(family, rows) - penalty(family.parameters(), rows);
   }
-  [[nodiscard]] bool is_bayesian() const { return name == "k2" || name == "bdeu" || name == "bge"; }
   [[nodiscard]] double penalty(double parameters, double rows) const {
-    return name == "bic" ? sepset::Bic::penalty(parameters, rows) : name == "aic" ? parameters : 0;
+    return kind_ == Kind::bic ? sepset::Bic::penalty(parameters, rows) : kind_ == Kind::aic ? parameters : 0;
   }
+
+  [[nodiscard]] bool is_bayesian() const {
+    return kind_ == Kind::k2 || kind_ == Kind::bdeu || kind_ == Kind::bge;
+  }
+  [[nodiscard]] bool takes(const sepset::Variable<>& variable) const {
+    return !is_bayesian() || variable.is_real() == (kind_ == Kind::bge);
+  }
+
+ private:
+  enum class Kind : std::uint8_t { likelihood, aic, bic, k2, bdeu, bge };
+  Kind kind_;
 };
 
 struct NamedSearch {
@@ -108,9 +123,11 @@ class Learning {
       const Dataset data = accept(read_csv(arguments_.cases_file, structure, columns));
       finish(fit(structure, data, Dirichlet{arguments_.prior}, options_), data);
     };
-    if (!arguments_.model.empty() && is_real_model(arguments_.model))
-      return refit(read_hybrid_network(arguments_.model));
-    if (!arguments_.model.empty()) return refit(read_bayesian_network(arguments_.model));
+    if (!arguments_.model.empty()) {
+      const ModelFile file{arguments_.model};
+      return is_real_model(file) ? refit(parse_hybrid_network(file.text, file.format, file.path))
+                                 : refit(io::parse_network<double>(file.text, file.format, file.path));
+    }
 
     const Dataset data = accept(read_table(arguments_));
     const Constraints constraints{parse_arcs(arguments_.required, data.variables()),
@@ -134,8 +151,8 @@ class Learning {
   sepset::Dataset accept(sepset::Dataset data) {
     if (data.size() == 0) throw sepset::FileError(arguments_.cases_file + " holds no cases");
     for (const sepset::Variable<>& variable : data.variables()) {
-      if (score_.is_bayesian() && variable.is_real() != (score_.name == "bge"))
-        throw sepset::InvalidArgument("--score " + score_.name + " does not take the " +
+      if (!score_.takes(variable))
+        throw sepset::InvalidArgument("--score " + arguments_.score + " does not take the " +
                                       (variable.is_real() ? "real" : "discrete") + " column '" +
                                       variable.name() + "'; bic takes both kinds");
       if (variable.is_real() && format_ != sepset::ModelFormat::sepset && format_ != sepset::ModelFormat::net)

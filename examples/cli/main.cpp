@@ -195,12 +195,14 @@ void add_learn_options(CLI::App& command, cli::Arguments& arguments) {
 
 void run(const cli::Arguments& arguments) {
   if (arguments.command == "learn") return cli::learn(arguments);
-  if (cli::is_real_model(arguments.model)) return cli::run_on_real_model(arguments);
-  if (arguments.command == "info") return cli::info(arguments);
-  if (arguments.command == "sample") return cli::sample(arguments);
-  if (arguments.command == "draw") return cli::draw(arguments);
-  if (arguments.command == "convert") return cli::convert(arguments);
-  arguments.engine == "jt" || arguments.engine == "ve" ? cli::infer(arguments) : cli::approximate(arguments);
+  cli::ModelFile file{arguments.model};
+  if (cli::is_real_model(file)) return cli::run_on_real_model(file, arguments);
+  if (arguments.command == "info") return cli::info(file, arguments);
+  if (arguments.command == "sample") return cli::sample(file, arguments);
+  if (arguments.command == "draw") return cli::draw(file, arguments);
+  if (arguments.command == "convert") return cli::convert(file, arguments);
+  arguments.engine == "jt" || arguments.engine == "ve" ? cli::infer(file, arguments)
+                                                       : cli::approximate(file, arguments);
 }
 
 }  // namespace

@@ -140,13 +140,11 @@ class Commands : CaseByCase {
 
 }  // namespace
 
-bool is_real_model(const std::string& path) {
+bool is_real_model(const ModelFile& file) {
   using namespace sepset;
-  const ModelFormat format = format_of(path);
-  if (format != ModelFormat::sepset && format != ModelFormat::net) return false;
-  const std::string text = io::read_file(path);
-  if (format == ModelFormat::net) return io::has_continuous_nodes(text, path);
-  const io::SepsetText head{text, path};
+  if (file.format == ModelFormat::net) return io::has_continuous_nodes(file.text, file.path);
+  if (file.format != ModelFormat::sepset) return false;
+  const io::SepsetText head{file.text, file.path};
   if (head.kind.is("gaussian_network") || head.kind.is("gaussian_field")) return true;
   if (!head.is_discrete_graph())
     head.scanner.fail_at(head.kind.offset,
@@ -154,20 +152,22 @@ bool is_real_model(const std::string& path) {
   return false;
 }
 
-void run_on_real_model(const Arguments& arguments) {
+void run_on_real_model(ModelFile& file, const Arguments& arguments) {
   using namespace sepset;
-  const ModelFormat format = format_of(arguments.model);
-  const std::string text = io::read_file(arguments.model);
-  if (format == ModelFormat::sepset && io::SepsetText{text, arguments.model}.kind.is("gaussian_field"))
-    return Commands<GaussianField>{parse_sepset<GaussianField>(text, arguments.model), arguments}.run();
-  HybridNetwork net = parse_hybrid_network(text, format, arguments.model);
+  if (file.format == ModelFormat::sepset && io::SepsetText{file.text, file.path}.kind.is("gaussian_field")) {
+    auto field = parse_sepset<GaussianField>(file.take_text(), file.path);
+    return Commands<GaussianField>{std::move(field), arguments}.run();
+  }
+  HybridNetwork net = parse_hybrid_network(file.take_text(), file.format, file.path);
   if (!std::all_of(net.variables().begin(), net.variables().end(),
                    [](const Variable<>& variable) { return variable.is_real(); }))
     return Commands<HybridNetwork>{std::move(net), arguments}.run();
   GaussianNetwork plain;
   plain.share_variables(net);
-  for (const Variable<>& variable : net.variables())
+  for (const Index index : topological_order(net.graph())) {
+    const Variable<>& variable = net.variables()[index];
     plain.set_cpds(variable | net.parents(variable), net.cpds(variable));
+  }
   Commands<GaussianNetwork>{std::move(plain), arguments}.run();
 }
 
