@@ -11,12 +11,12 @@ template <typename Result>
 Json report_marginals(const Result& result, const Arguments& arguments) {
   Json report = label(result);
   if (result.is_impossible() || arguments.task != "mar") return report;
-  report["marginals"] = by_state(result.variables(), result,
-                                 [&](const sepset::Variable<>& variable) { return result.marginal(variable); });
+  const sepset::Scope targets = targets_of(result, result.variables());
+  fill_marginals(report["marginals"], targets,
+                 [&](const sepset::Variable<>& variable) { return result.marginal(variable); });
   if constexpr (requires { result.standard_error(""); }) {
-    report["standard_errors"] = by_state(result.variables(), result, [&](const sepset::Variable<>& variable) {
-      return result.standard_error(variable);
-    });
+    fill_marginals(report["standard_errors"], targets,
+                   [&](const sepset::Variable<>& variable) { return result.standard_error(variable); });
   }
   return report;
 }
@@ -25,8 +25,7 @@ template <typename Result>
 Json report_assignment(const Result& result) {
   Json report = label(result);
   if (result.is_impossible()) return report;
-  report["assignment"] = by_variable(result.assignment().variables(),
-                                     [&](const sepset::Variable<>& variable) { return result[variable]; });
+  report["assignment"] = assignment_of(result, result.assignment().variables());
   return report;
 }
 

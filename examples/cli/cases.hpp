@@ -2,7 +2,9 @@
 
 #include <vector>
 
+#include "answers.hpp"
 #include "inputs.hpp"
+#include "progress.hpp"
 #include "report.hpp"
 #include "uai_result.hpp"
 
@@ -46,7 +48,7 @@ class Cases {
     if (!arguments_.json && (contradicted_.size() > 1 || !arguments_.cases_file.empty()))
       std::cout << (answered_ > 0 ? "\n" : "") << "case " << answered_ + 1 << '\n';
     if (!arguments_.result_file.empty()) write_uai_result(report, given_.variables(), arguments_, answered_);
-    print(report, arguments_.json);
+    printer_.print(report);
     ++answered_;
   }
 
@@ -73,31 +75,9 @@ class Cases {
 
   const Arguments& arguments_;
   sepset::Evidence given_;
+  Printer printer_{arguments_.json};
   std::vector<bool> contradicted_;
   std::size_t answered_ = 0;
 };
-
-/// {variable: {state: number}} for the targets of a result. `numbers_of(variable)` gives a range.
-template <typename Result, typename NumbersOf>
-Json by_state(const sepset::Registry& variables, const Result& result, const NumbersOf& numbers_of) {
-  Json all = Json::object();
-  for (const sepset::Variable<>& variable : variables) {
-    if (!result.is_target(variable)) continue;
-    Json states = Json::object();
-    sepset::State state = 0;
-    for (const double number : numbers_of(variable)) append(states, variable.label(state++), number);
-    append(all, variable.name(), std::move(states));
-  }
-  return all;
-}
-
-/// {variable: state}.
-template <typename Variables, typename StateOf>
-Json by_variable(const Variables& variables, const StateOf& state_of) {
-  Json states = Json::object();
-  for (const sepset::Variable<>& variable : variables)
-    append(states, variable.name(), variable.label(state_of(variable)));
-  return states;
-}
 
 }  // namespace cli

@@ -39,28 +39,23 @@ class Inference {
 
   [[nodiscard]] bool is_by_row() const { return arguments_.task == "mmap" || arguments_.best; }
 
-  static Json impossible() { return {{"status", "impossible"}, {"exact", true}, {"log_value", nullptr}}; }
+  static Json impossible() { return exact_answer("log_value", -HUGE_VAL); }
 
   [[nodiscard]] Json marginal_map(const sepset::Evidence& evidence) {
     const auto map = engine_.marginal_map(targets_, evidence, workspace_);
     if (map.is_impossible()) return impossible();
-    return {{"status", "ok"},
-            {"exact", true},
-            {"log_value", map.log_value()},
-            {"assignment",
-             by_variable(targets_, [&](const sepset::Variable<>& variable) { return map[variable]; })}};
+    Json report = exact_answer("log_value", map.log_value());
+    report["assignment"] = assignment_of(map, targets_);
+    return report;
   }
 
   void answer_row(const sepset::Evidence& evidence, bool is_contradicted) {
     if (is_contradicted) return cases_.print_answer(impossible());
     if (!arguments_.best) return cases_.print_answer(marginal_map(evidence));
     Json ranked = Json::array();
-    for (const auto& best : engine_.k_best(*arguments_.best, evidence)) {
+    for (const auto& best : engine_.k_best(*arguments_.best, evidence))
       ranked.push_back(
-          {{"log_value", best.log_value()},
-           {"assignment", by_variable(engine_.variables(),
-                                      [&](const sepset::Variable<>& variable) { return best[variable]; })}});
-    }
+          {{"log_value", best.log_value()}, {"assignment", assignment_of(best, engine_.variables())}});
     cases_.print_answer(ranked.empty() ? impossible()
                                        : Json{{"status", "ok"}, {"exact", true}, {"best", std::move(ranked)}});
   }
@@ -70,29 +65,40 @@ class Inference {
       for (std::size_t row = 0; row < block.size(); ++row) answer_row(block[row], cases_.is_contradicted(row));
       return;
     }
-    const auto report_each = [&](const char* log_key, const auto& logs, const char* key, const auto& details) {
-      for (std::size_t row = 0; row < block.size(); ++row) {
-        const double log = cases_.is_contradicted(row) ? -HUGE_VAL : logs.data()[row];
-        Json report{{"status", std::isinf(log) ? "impossible" : "ok"}, {"exact", true}, {log_key, log}};
-        if (key != nullptr && !std::isinf(log)) report[key] = details(row);
-        cases_.print_answer(report);
-      }
-    };
     if (arguments_.task == "pr") {
-      report_each(total_key, engine_.log_partition(block), nullptr, [](std::size_t /*row*/) { return Json{}; });
+      report_each(block, total_key, engine_.log_partition(block), [](std::size_t /*row*/) {});
     } else if (arguments_.task == "mpe") {
       const auto best = engine_.mpe(block);
-      report_each("log_value", best.log_values, "assignment", [&](std::size_t row) {
-        return by_variable(engine_.variables(),
-                           [&](const sepset::Variable<>& variable) { return best.cases.at(row, variable); });
+      report_each(block, "log_value", best.log_values, [&](std::size_t row) {
+        fill_assignment(report_["assignment"], engine_.variables(), [&](const sepset::Variable<>& variable) {
+          return best.cases.column(variable.index())[row];
+        });
       });
     } else {
       const auto batch = engine_.infer(block);
-      report_each(total_key, batch.log_partition(), "marginals", [&](std::size_t row) {
-        return by_state(engine_.variables(), batch, [&](const sepset::Variable<>& variable) {
+      const sepset::Scope targets = targets_of(batch, engine_.variables());
+      report_each(block, total_key, batch.log_partition(), [&](std::size_t row) {
+        fill_marginals(report_["marginals"], targets, [&](const sepset::Variable<>& variable) {
           return batch.marginal(variable).row(static_cast<Eigen::Index>(row));
         });
       });
+    }
+  }
+
+  /// `add_details(row)` fills in the rest of a possible case's report.
+  template <typename Logs, typename AddDetails>
+  void report_each(const sepset::Dataset& block, const char* log_key, const Logs& logs,
+                   const AddDetails& add_details) {
+    if (report_.is_null()) report_ = exact_answer(log_key, 0);
+    for (std::size_t row = 0; row < block.size(); ++row) {
+      const double log = cases_.is_contradicted(row) ? -HUGE_VAL : logs.data()[row];
+      if (std::isinf(log)) {
+        cases_.print_answer(exact_answer(log_key, log));
+        continue;
+      }
+      report_[log_key] = log;
+      add_details(row);
+      cases_.print_answer(report_);
     }
   }
 
@@ -101,6 +107,7 @@ class Inference {
   Engine<Model> engine_;
   sepset::Scope targets_;
   typename Engine<Model>::Workspace workspace_;
+  Json report_;  // Every possible case has the same keys, so one report serves all.
 };
 
 }  // namespace cli

@@ -2,6 +2,7 @@
 
 #include "graphviz.hpp"
 #include "inputs.hpp"
+#include "progress.hpp"
 #include "report.hpp"
 
 // What the commands write, whatever the kind of model.

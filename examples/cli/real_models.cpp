@@ -31,10 +31,6 @@ Json with_marginals(Json report, const Result& result) {
   return report;
 }
 
-Json exact_answer(const char* key, double log) {
-  return {{"status", std::isinf(log) ? "impossible" : "ok"}, {"exact", true}, {key, log}};
-}
-
 Json report_mode(const sepset::Mode& mode, const sepset::Registry& variables) {
   Json report = exact_answer("log_value", mode.log_value());
   if (mode.is_impossible()) return report;
