@@ -13,9 +13,11 @@ namespace sepset {
 /// A real variable has numbers too, in which NaN is unobserved; its cell is unobserved if any of them is.
 class Column {
  public:
+  /// Without rows. A real variable has one state, and a dimension.
   explicit Column(Index cardinality, Index dimension = 0) noexcept
       : is_narrow_(cardinality < 256), dimension_(dimension) {}
 
+  /// A state, or `unobserved`.
   [[nodiscard]] State operator[](std::size_t row) const noexcept {
     return !is_narrow_ ? wide_[row] : narrow_[row] == 0xff ? unobserved : narrow_[row];
   }
@@ -27,6 +29,7 @@ class Column {
 
   /// Row after row.
   [[nodiscard]] std::span<const double> numbers() const noexcept { return numbers_; }
+  /// One row's.
   [[nodiscard]] std::span<const double> numbers(std::size_t row) const noexcept {
     return {numbers_.data() + row * dimension_, dimension_};
   }
@@ -38,6 +41,7 @@ class Column {
     }
   }
 
+  /// One coordinate of a cell.
   void set_number(std::size_t row, Index coordinate, double value) noexcept {
     numbers_[row * dimension_ + coordinate] = value;
     set_numbers(row, numbers(row));
@@ -59,16 +63,19 @@ class Column {
   void visit(const Visit& visitor) const {
     is_narrow_ ? visitor(std::span<const std::uint8_t>{narrow_}) : visitor(std::span<const State>{wide_});
   }
+  /// The same, to write them.
   template <std::invocable<std::span<State>> Visit>
   void edit(const Visit& visitor) {
     is_narrow_ ? visitor(std::span<std::uint8_t>{narrow_}) : visitor(std::span<State>{wide_});
   }
 
+  /// Whether any cell is.
   [[nodiscard]] bool has_unobserved() const noexcept {
     return std::find(narrow_.begin(), narrow_.end(), 0xff) != narrow_.end() ||
            std::find(wide_.begin(), wide_.end(), unobserved) != wide_.end();
   }
 
+  /// NaN equals NaN.
   [[nodiscard]] bool operator==(const Column& other) const noexcept {
     return narrow_ == other.narrow_ && wide_ == other.wide_ &&
            std::equal(numbers_.begin(), numbers_.end(), other.numbers_.begin(), other.numbers_.end(),

@@ -11,11 +11,12 @@
 namespace sepset {
 
 /// For each state of each variable that has few, the set of rows that are in it. It refers to the data set.
-template <typename = void>  // A template, so that programs that count nothing do not compile it.
+template <std::same_as<void> = void>  // A template, so that programs that count nothing do not compile it.
 class RowSets {
  public:
-  RealColumns<> reals;
+  RealColumns<> reals;  ///< What regressions share.
 
+  /// One pass over the rows. Weighted data gets no sets.
   explicit RowSets(const Dataset& data)
       : reals(data),
         data_(data),
@@ -31,10 +32,15 @@ class RowSets {
     }
   }
 
+  /// What it refers to.
   [[nodiscard]] const Dataset& data() const noexcept { return data_; }
+  /// The 64-bit words of each set.
   [[nodiscard]] std::size_t words() const noexcept { return words_; }
+  /// Whether the variable has sets.
   [[nodiscard]] bool holds(Index variable) const noexcept { return firsts_[variable] != dynamic; }
+  /// Whether one that has sets is unobserved in some row.
   [[nodiscard]] bool has_gaps(Index variable) const noexcept { return has_gaps_[variable] != 0; }
+  /// A bit for each row.
   [[nodiscard]] const std::uint64_t* rows(Index variable, State state) const noexcept {
     return bits_.data() + firsts_[variable] + state * words_;
   }
@@ -63,17 +69,20 @@ class RowSets {
 
 /// One thread's contingency tables. It keeps the work on the start of the latest scope, so ask for scopes that
 /// differ at their end. Small tables intersect sets of rows; larger ones take a pass over the rows.
-template <typename = void>
+template <std::same_as<void> = void>
 class Counter {
  public:
+  /// The sets must outlive it.
   explicit Counter(const RowSets<>& sets)
       : sets_(sets), data_(sets.data()), regressor_(sets.reals), levels_(1) {
     levels_[0].cells.push_back({0, data_.size()});
     levels_[0].bits.resize(sets.words(), ~std::uint64_t{0});
   }
 
+  /// What it counts.
   [[nodiscard]] const Dataset& data() const noexcept { return data_; }
 
+  /// The same thread's regressions.
   [[nodiscard]] Regressor<>& regressor() noexcept { return regressor_; }
 
   /// The weight of the rows in each configuration, last variable fastest, over all shards. A row that lacks one

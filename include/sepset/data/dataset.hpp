@@ -28,8 +28,11 @@ class Dataset {
   Dataset(std::shared_ptr<const Registry> variables, std::vector<Column> columns, std::size_t rows) noexcept
       : variables_(std::move(variables)), columns_(std::move(columns)), rows_(rows) {}
 
+  /// A column for each.
   [[nodiscard]] const Registry& variables() const noexcept { return *variables_; }
+  /// For `HasVariables`.
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept { return variables_; }
+  /// The number of rows in this shard.
   [[nodiscard]] std::size_t size() const noexcept { return rows_; }
 
   /// A cell's state, or `unobserved`.
@@ -45,7 +48,9 @@ class Dataset {
 
   /// By index and unchecked, for loops over many cells. Threads may write different rows at once.
   [[nodiscard]] const Column& column(Index variable) const noexcept { return columns_[variable]; }
+  /// The same, to write them.
   [[nodiscard]] Column& edit_column(Index variable) noexcept { return columns_[variable]; }
+  /// Sets a row from a state for each variable, unchecked.
   void store(std::size_t row, std::span<const State> states) noexcept {
     for (Index variable = 0; variable < columns_.size(); ++variable)
       columns_[variable].set(row, states[variable]);
@@ -61,6 +66,7 @@ class Dataset {
     }
   }
 
+  /// Equal variables, cells and weights.
   friend bool operator==(const Dataset& a, const Dataset& b) {
     return a.variables_->agrees_with(*b.variables_) && a.rows_ == b.rows_ && a.columns_ == b.columns_ &&
            a.weights_ == b.weights_;
@@ -121,6 +127,7 @@ class Dataset {
     }
   }
 
+  /// A row as evidence. Throws `InvalidArgument` if there is none.
   [[nodiscard]] Evidence operator[](std::size_t row) const {
     Evidence evidence{variables_};
     load(row, evidence);
@@ -139,7 +146,9 @@ class Dataset {
     }
     weights_.assign(weights);
   }
+  /// Whether `set_weights` gave it any.
   [[nodiscard]] bool is_weighted() const noexcept { return !weights_.empty(); }
+  /// Unchecked.
   [[nodiscard]] double weight(std::size_t row) const noexcept { return is_weighted() ? weights_[row] : 1; }
 
   /// Over all shards.
@@ -209,6 +218,7 @@ class Dataset {
     return with_columns(own, std::move(columns));
   }
 
+  /// Whether these are its own variables, and not just ones of the same names.
   [[nodiscard]] bool is_over(const Registry& variables) const noexcept {
     return variables.size() == variables_->size() && variables.agrees_with(*variables_);
   }
@@ -242,7 +252,9 @@ class Dataset {
   /// Makes these rows one shard of a larger set: `sum` must add its argument up over all shards, in place, and
   /// leave the same numbers in each. <sepset/mpi.hpp> has one.
   void set_shard_sum(std::function<void(std::span<double>)> sum) { shard_sum_ = std::move(sum); }
+  /// Whether `set_shard_sum` was called.
   [[nodiscard]] bool is_sharded() const noexcept { return static_cast<bool>(shard_sum_); }
+  /// Does nothing without shards. Every shard must make the same calls.
   void sum_over_shards(std::span<double> values) const {
     if (shard_sum_) shard_sum_(values);
   }

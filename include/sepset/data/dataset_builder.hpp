@@ -21,7 +21,7 @@ namespace sepset {
 struct Bins {
   /// Of about equally many rows, or of equal width. Ties can leave fewer.
   Index count = 4;
-  bool has_equal_widths = false;
+  bool has_equal_widths = false;  ///< Which of the two.
   /// If given, the points between the intervals, rising.
   std::vector<double> cuts{};
 };
@@ -69,7 +69,7 @@ class LabelledCells {
 
 /// Makes a data set, with variables of its own, a column at a time. Every error is an `InvalidArgument` that
 /// names the column.
-template <typename = void>
+template <std::same_as<void> = void>
 class BasicDatasetBuilder {
  public:
   /// A column with more distinct values is taken for identifiers or measurements, and refused. So is one with
@@ -172,9 +172,11 @@ class BasicDatasetBuilder {
     });
   }
 
+  /// Takes the columns.
   [[nodiscard]] Dataset build() && {
     return {detail::make_shared<const Registry>(std::move(variables_)), std::move(columns_), rows_};
   }
+  /// Copies them.
   [[nodiscard]] Dataset build() const& {
     return {detail::make_shared<const Registry>(variables_), columns_, rows_};
   }
@@ -257,6 +259,7 @@ class BasicDatasetBuilder {
   std::size_t rows_ = 0;
 };
 
+/// See `BasicDatasetBuilder`.
 using DatasetBuilder = BasicDatasetBuilder<>;
 
 }  // namespace sepset

@@ -12,9 +12,10 @@ namespace sepset {
 
 /// What every regression on a data set shares: each real coordinate's mean and scale and, on request, the
 /// scatter matrix of all. It refers to the data set.
-template <typename = void>
+template <std::same_as<void> = void>
 class RealColumns {
  public:
+  /// A view of one coordinate's numbers, and their summary.
   struct Coordinate {
     const double* values;
     std::size_t stride;
@@ -26,6 +27,7 @@ class RealColumns {
     [[nodiscard]] double operator[](std::size_t row) const noexcept { return values[row * stride]; }
   };
 
+  /// Throws `InvalidArgument` for real columns in shards.
   explicit RealColumns(const Dataset& data) : data_(data) {
     if (data.variables().has_reals() && data.is_sharded())
       detail::fail<InvalidArgument>({"a data set with real columns cannot be learned from in shards"});
@@ -37,10 +39,13 @@ class RealColumns {
     }
   }
 
+  /// What it refers to.
   [[nodiscard]] const Dataset& data() const noexcept { return data_; }
+  /// By the registry's numbering of coordinates.
   [[nodiscard]] const Coordinate& operator[](Index coordinate) const noexcept {
     return coordinates_[coordinate];
   }
+  /// Known after `find_scatter`.
   [[nodiscard]] double total_weight() const noexcept { return total_weight_; }
 
   /// The weighted sum of the products of deviations; NaN if either has a gap, or it has not been found.

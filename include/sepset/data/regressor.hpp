@@ -13,16 +13,17 @@ namespace sepset {
 
 /// The least squares of a real variable on others, in each configuration of some discrete ones.
 struct FamilyRegression {
-  std::size_t configurations;
+  std::size_t configurations;       ///< Of the discrete variables.
   std::size_t inputs;               ///< Coordinates, which those of the variable follow.
   std::size_t side;                 ///< Both together.
   std::span<const double> weights;  ///< Of each configuration's rows.
-  std::span<const double> means;
+  std::span<const double> means;    ///< For each configuration, of each coordinate.
   /// For each configuration an upper triangle R, by rows, with R'R the scatter about those means. An input that
   /// earlier ones determine has a row of zeros.
   std::span<const double> triangles;
   std::span<const double> least_variances;  ///< Of each coordinate.
 
+  /// `side` rows of `side` numbers.
   [[nodiscard]] const double* triangle(std::size_t configuration) const noexcept {
     return &triangles[configuration * side * side];
   }
@@ -44,6 +45,7 @@ struct FamilyRegression {
                ? own
                : std::max(pooled / (degrees_of_freedom(configuration) + 1), least_variances.back());
   }
+  /// The unbiased variance of the last coordinate, over all configurations.
   [[nodiscard]] double pooled_variance() const noexcept {
     double squares = 0;
     double degrees = 0;
@@ -61,9 +63,10 @@ struct FamilyRegression {
 
 /// One thread's regressions. They come from scatter matrices, or from the rows themselves where those would
 /// lose over six digits.
-template <typename Lazy = void>
+template <std::same_as<void> Lazy = void>
 class Regressor {
  public:
+  /// The columns must outlive it.
   explicit Regressor(const RealColumns<>& columns) noexcept : columns_(columns), data_(columns.data()) {}
 
   /// Of the scope's last real variable on its others. A row that lacks one of the scope or of `required` is

@@ -15,6 +15,7 @@
 
 namespace sepset {
 
+/// For reading a model's cases.
 struct CsvOptions {
   /// Columns that are no variables, such as identifiers. Any other unknown column is an error.
   std::vector<std::string> ignored_columns{};
@@ -86,6 +87,7 @@ class CsvReader {
     for (const io::CsvRecords::Title& title : records_.titles()) require_no_case(title);
   }
 
+  /// For `HasVariables`.
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept { return variables_; }
 
   /// The next cases, at most `limit`; none at the end.

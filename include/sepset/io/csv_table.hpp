@@ -12,8 +12,9 @@
 
 namespace sepset {
 
+/// For reading a table without a model.
 struct TableOptions {
-  std::vector<std::string> ignored_columns{};
+  std::vector<std::string> ignored_columns{};  ///< Columns that are no variables, such as identifiers.
   /// A column with each row's weight, such as a count.
   std::string weight_column{};
   /// The numeric columns to discretise.
@@ -230,6 +231,7 @@ template <std::same_as<TableOptions> Options = TableOptions>
   return io::TableReader<std::void_t<Options>>{in, source, options}.read();
 }
 
+/// The same from a file.
 template <std::same_as<TableOptions> Options = TableOptions>
 [[nodiscard]] Dataset read_csv(const std::filesystem::path& path, const Options& options = {}) {
   io::FileStream in{path};

@@ -132,6 +132,7 @@ template <MixedGraph G, HasVariables Model>
   return io::dot_graph(graph, nodes, model.shared_variables()->size());
 }
 
+/// The model's own graph.
 template <GraphicalModel Model>
 [[nodiscard]] std::string to_dot(const Model& model) {
   return to_dot(model.graph(), model);

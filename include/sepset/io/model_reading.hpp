@@ -19,6 +19,7 @@
 // Every error is a `FileError`, which names the file by `source`.
 namespace sepset {
 
+/// What a file of discrete factors holds.
 template <std::floating_point T = double>
 using TableModel = std::variant<TableNetwork<T>, TableGraph<T>>;
 
@@ -84,11 +85,13 @@ template <std::floating_point T = double>
   }
 }
 
+/// The same from a file, in the format that its extension names.
 template <std::floating_point T = double>
 [[nodiscard]] TableModel<T> read_model(const std::filesystem::path& path, std::string* note = nullptr) {
   const ModelFormat format = format_of(path);
   return parse_model<T>(io::read_file(path), format, path.string(), note);
 }
+/// The same from a stream.
 template <std::floating_point T = double>
 [[nodiscard]] TableModel<T> read_model(std::istream& in, ModelFormat format,
                                        std::string_view source = "stream") {
@@ -101,6 +104,7 @@ template <std::floating_point T = double>
   const ModelFormat format = format_of(path);
   return io::parse_network<T>(io::read_file(path), format, path.string());
 }
+/// The same from a stream.
 template <std::floating_point T = double>
 [[nodiscard]] TableNetwork<T> read_bayesian_network(std::istream& in, ModelFormat format,
                                                     std::string_view source = "stream") {
@@ -113,6 +117,7 @@ template <std::floating_point T = double>
   const ModelFormat format = format_of(path);
   return io::parse_factor_graph<T>(io::read_file(path), format, path.string());
 }
+/// The same from a stream.
 template <std::floating_point T = double>
 [[nodiscard]] TableGraph<T> read_factor_graph(std::istream& in, ModelFormat format,
                                               std::string_view source = "stream") {
@@ -128,6 +133,7 @@ template <std::same_as<HybridNetwork> Network = HybridNetwork>
     detail::fail<FileError>({source, ": only .net and .sepset files hold hybrid networks"});
   return parse_sepset<Network>(text, source);
 }
+/// The same from a file.
 template <std::same_as<HybridNetwork> Network = HybridNetwork>
 [[nodiscard]] Network read_hybrid_network(const std::filesystem::path& path) {
   const ModelFormat format = format_of(path);

@@ -70,6 +70,7 @@ template <PlateablePattern Model>
   return to_text(model.unrolled(), format, losses, name);
 }
 
+/// A model that `to_text` takes.
 template <typename Model>
 concept WritableModel = requires(const Model& model) {
   to_text(model, ModelFormat::sepset);
@@ -88,6 +89,7 @@ void write_model(const std::filesystem::path& path, const Model& model, Losses* 
   io::replace_file(path, [&](std::ostream& out) { out << text; });
 }
 
+/// The same to a stream.
 template <WritableModel Model>
 void write_model(std::ostream& out, const Model& model, ModelFormat format, Losses* losses = nullptr) {
   if (!(out << to_text(model, format, losses)).flush())

@@ -19,6 +19,7 @@ namespace sepset {
 /// The types that readers return for a scalar.
 template <std::floating_point T>
 using TableNetwork = std::conditional_t<std::same_as<T, double>, BayesianNetwork<>, BayesianNetwork<Table<T>>>;
+/// The same for files without arcs.
 template <std::floating_point T>
 using TableGraph = std::conditional_t<std::same_as<T, double>, FactorGraph<>, FactorGraph<Table<T>>>;
 

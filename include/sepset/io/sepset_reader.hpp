@@ -243,6 +243,7 @@ template <StorableModel Model>
   }
 }
 
+/// `parse_sepset` of a file.
 template <typename Model>
 requires StorableModel<Model> || io::HasRecords<Model>
 [[nodiscard]] Model read_sepset(const std::filesystem::path& path) {

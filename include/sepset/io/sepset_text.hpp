@@ -207,6 +207,7 @@ concept HasRecords = requires {
 
 }  // namespace io
 
+/// The text of a `.sepset` file, for a model that is no graph of discrete factors.
 template <io::HasRecords Model>
 [[nodiscard]] std::string to_sepset(const Model& model) {
   io::SepsetOut out;

@@ -153,6 +153,7 @@ requires std::floating_point<typename Model::Scalar>
   return io::SepsetWriter<std::void_t<Model>>{}.write(model, {});
 }
 
+/// The same with plates, which stay rolled.
 template <FactorGraphModel Model>
 [[nodiscard]] std::string to_sepset(const PlateModel<Model>& model) {
   return io::SepsetWriter<std::void_t<Model>>{}.write(model.pattern(), model.plates());

@@ -85,6 +85,7 @@ template <HasVariables Model>
   return cases;
 }
 
+/// The same from a file.
 template <HasVariables Model>
 [[nodiscard]] Dataset read_uai_evidence(const std::filesystem::path& path, const Model& model) {
   return parse_uai_evidence(io::read_file(path), model, path.string());

@@ -29,11 +29,13 @@ template <HasVariables Model>
   return scope;
 }
 
+/// The same from a file.
 template <HasVariables Model>
 [[nodiscard]] Scope read_uai_query(const std::filesystem::path& path, const Model& model) {
   return parse_uai_query(io::read_file(path), model, path.string());
 }
 
+/// The text that `parse_uai_query` reads.
 [[nodiscard]] inline std::string to_uai_query(const Scope& scope) {
   std::string text = std::to_string(scope.size());
   for (const Variable<>& variable : scope) detail::append(text, {" ", variable.index()});
@@ -42,15 +44,16 @@ template <HasVariables Model>
 
 /// The answer to one task, with only that task's members filled.
 struct UaiResult {
-  Task task = Task::partition;
+  Task task = Task::partition;  ///< Any but the gradient.
   /// Natural, although the file has base 10.
   double log_partition = 0;
-  std::vector<std::vector<double>> marginals{};
+  std::vector<std::vector<double>> marginals{};  ///< Each variable's probabilities.
   /// For the MPE, of all variables; for marginal MAP, of `variables`.
   std::vector<State> states{};
-  std::vector<Index> variables{};
+  std::vector<Index> variables{};  ///< Those of a marginal MAP.
 };
 
+/// The text that `parse_uai_result` reads.
 [[nodiscard]] inline std::string to_uai_result(const UaiResult& result) {
   if (result.task == Task::gradient ||
       (result.task == Task::marginal_map && result.variables.size() != result.states.size()))
@@ -121,6 +124,7 @@ inline UaiResult read_uai_solution(Scanner& in, Task task) {
   }
 }
 
+/// The same from a file.
 template <std::same_as<UaiResult> Result = UaiResult>
 [[nodiscard]] Result read_uai_result(const std::filesystem::path& path) {
   return parse_uai_result(io::read_file(path), path.string());

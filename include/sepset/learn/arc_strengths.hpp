@@ -15,16 +15,20 @@ namespace sepset {
 /// A number from 0 to 1 for each ordered pair of variables.
 class ArcStrengths {
  public:
+  /// All zero.
   explicit ArcStrengths(std::shared_ptr<const Registry> variables)
       : variables_(std::move(variables)), values_(std::size_t{size()} * size()) {}
 
+  /// For `HasVariables`.
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept { return variables_; }
+  /// The number of variables.
   [[nodiscard]] Index size() const noexcept { return variables_->size(); }
 
   /// Of the arc in this direction.
   [[nodiscard]] double arc(Index parent, Index child) const {
     return values_.at(std::size_t{child} * size() + parent);
   }
+  /// By name. Throws `InvalidArgument` for an unknown one.
   [[nodiscard]] double arc(std::string_view parent, std::string_view child) const {
     return arc(variables_->at(parent).index(), variables_->at(child).index());
   }
@@ -57,9 +61,10 @@ class ArcStrengths {
   std::vector<double> values_;
 };
 
+/// The options of `bootstrap`.
 struct BootstrapOptions {
-  std::size_t replicates = 200;
-  std::uint64_t seed = 0;
+  std::size_t replicates = 200;  ///< Resampled data sets, each of as many rows as the data.
+  std::uint64_t seed = 0;        ///< The same seed gives the same result.
   /// Zero means all. The result does not depend on it. The search must have no progress callback of its own.
   unsigned threads = 0;
   /// Its value is the share that is done.
@@ -118,7 +123,7 @@ struct OrderMcmcOptions {
   /// A variable's parents are among so many candidates: its neighbours in the best graph found, and then those
   /// that gain most on their own. At most 30.
   Index candidates = 12;
-  std::uint64_t seed = 0;
+  std::uint64_t seed = 0;  ///< The same seed gives the same result.
   /// Zero means all. The result does not depend on it.
   unsigned threads = 0;
   /// Its value is the log weight of the current order.

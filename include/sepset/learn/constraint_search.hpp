@@ -36,6 +36,7 @@ inline void require_significance(double significance) {
 template <IndependenceTest Test = GSquared>
 class PcStable {
  public:
+  /// Throws `InvalidArgument` for a limit on parents, or a significance outside (0, 1).
   explicit PcStable(Test test = {}, SearchOptions options = {})
       : test_(std::move(test)), options_(std::move(options)) {
     if (options_.constraints.max_parents != no_index)
@@ -44,8 +45,10 @@ class PcStable {
     learning::require_significance(options_.significance);
   }
 
+  /// As it was given them.
   [[nodiscard]] const SearchOptions& options() const noexcept { return options_; }
 
+  /// Vertex i is the data's variable i.
   [[nodiscard]] Pdag learn(const Dataset& data) const {
     learning::SearchSpace<> space{data, options_};
     learning::ParentSets adjacent(space.size());
@@ -153,13 +156,16 @@ class PcStable {
 template <ScorePolicy Score = Bic, IndependenceTest Test = GSquared>
 class Mmhc {
  public:
+  /// Throws `InvalidArgument` for a significance outside (0, 1).
   explicit Mmhc(Score score = {}, SearchOptions options = {}, Test test = {})
       : score_(std::move(score)), options_(std::move(options)), test_(std::move(test)) {
     learning::require_significance(options_.significance);
   }
 
+  /// As it was given them.
   [[nodiscard]] const SearchOptions& options() const noexcept { return options_; }
 
+  /// Vertex i is the data's variable i.
   [[nodiscard]] Dag learn(const Dataset& data) const {
     learning::SearchSpace<> space{data, options_};
     learning::FamilyScorer<Score> scorer{space, score_};

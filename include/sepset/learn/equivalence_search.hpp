@@ -154,11 +154,14 @@ class EquivalenceClimber {
 template <ScorePolicy Score = Bic>
 class Ges {
  public:
+  /// It makes no random choice, so it ignores the seed.
   explicit Ges(Score score = {}, SearchOptions options = {})
       : score_(std::move(score)), options_(std::move(options)) {}
 
+  /// As it was given them.
   [[nodiscard]] const SearchOptions& options() const noexcept { return options_; }
 
+  /// Vertex i is the data's variable i.
   [[nodiscard]] Pdag learn(const Dataset& data) const {
     learning::SearchSpace<> space{data, options_};
     for (Index a = 0; a < space.size(); ++a) {

@@ -75,15 +75,17 @@ template <DirectedModel Network>
   return states;
 }
 
+/// The options of `cross_validate`.
 struct ValidationOptions {
-  std::size_t folds = 10;
+  std::size_t folds = 10;  ///< From 2 to the number of rows.
   /// The variable to classify, if any.
   std::string target{};
-  std::uint64_t seed = 0;
+  std::uint64_t seed = 0;  ///< For the shuffle.
   /// Its value is the share of the folds that is done. Stopping leaves out the rest.
   ProgressCallback progress{};
 };
 
+/// The result of `cross_validate`.
 struct Validation {
   /// For each row, when it was held out.
   double log_likelihood = 0;
@@ -132,10 +134,10 @@ template <std::invocable<const Dataset&> Learn>
 
 /// An independence that a graph implies, and what the data say of it.
 struct ImpliedIndependence {
-  Variable<> first;
-  Variable<> second;
-  Scope given;
-  TestResult test;
+  Variable<> first;   ///< The one whose parents are given.
+  Variable<> second;  ///< No descendant of it.
+  Scope given;        ///< The parents of `first`.
+  TestResult test;    ///< Before any adjustment.
   /// By Holm's method: reject those below your level, and the chance of any false rejection is at most that.
   double adjusted_p_value = 1;
 };

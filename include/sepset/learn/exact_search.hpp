@@ -57,11 +57,14 @@ inline std::vector<Index> optional_parents(const SearchSpace<>& space, Index chi
 template <ScorePolicy Score = Bic>
 class ExactSearch {
  public:
+  /// It makes no random choice, so it ignores the seed.
   explicit ExactSearch(Score score = {}, SearchOptions options = {})
       : score_(std::move(score)), options_(std::move(options)) {}
 
+  /// As it was given them.
   [[nodiscard]] const SearchOptions& options() const noexcept { return options_; }
 
+  /// Vertex i is the data's variable i.
   [[nodiscard]] Dag learn(const Dataset& data) const {
     if (data.variables().size() > 27)
       detail::fail<InvalidArgument>(

@@ -15,8 +15,8 @@ namespace sepset {
 /// For each factor, the expected weight of the rows at each of its entries; and the sum of the rows' weighted
 /// log partition functions.
 struct ExpectedCounts {
-  std::vector<std::vector<double>> factors;
-  double log_partition = 0;
+  std::vector<std::vector<double>> factors;  ///< In the model's order, last variable fastest.
+  double log_partition = 0;                  ///< For a network, the log-likelihood.
 };
 
 /// A policy that holds its own cases, such as sequences, which are no rows over the model's variables.
@@ -35,13 +35,15 @@ concept ExpectationPolicy = ExpectationOverOwnCases<E> ||
 
 /// By the junction tree's batches.
 struct ExactExpectation {
-  ExactOptions options{};
+  ExactOptions options{};  ///< For the engine.
 
+  /// See `ExpectationPolicy`.
   template <FactorGraphModel Model>
   [[nodiscard]] JunctionTree<Model> engine(const Model& model) const {
     return JunctionTree<Model>{model, options};
   }
 
+  /// From the gradient of log Z by the log potentials.
   template <FactorGraphModel Model>
   [[nodiscard]] ExpectedCounts expect(const JunctionTree<Model>& engine, const Model& model,
                                       const Dataset& rows) const {
@@ -56,13 +58,16 @@ struct ExactExpectation {
 
 /// By belief propagation on each row, with the Bethe estimate of its log partition function.
 struct BeliefExpectation {
+  /// For the engine.
   PropagationOptions options{.damping = 0.3, .tolerance = 1e-7, .max_iterations = 200};
 
+  /// See `ExpectationPolicy`.
   template <FactorGraphModel Model>
   [[nodiscard]] BeliefPropagation<Model> engine(const Model& model) const {
     return BeliefPropagation<Model>{model, options};
   }
 
+  /// From the factors' beliefs.
   template <FactorGraphModel Model>
   [[nodiscard]] ExpectedCounts expect(const BeliefPropagation<Model>& engine, const Model& model,
                                       const Dataset& rows) const {

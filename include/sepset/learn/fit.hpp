@@ -24,17 +24,17 @@ struct FitReport : IterationReport {
 struct FitOptions {
   /// Converged means that an iteration raised the objective by less than this for each row.
   double tolerance = 1e-6;
-  std::size_t max_iterations = 500;
+  std::size_t max_iterations = 500;  ///< Of each run.
   /// Further runs from random tables. The one with the highest objective is kept.
   unsigned restarts = 0;
-  std::uint64_t seed = 0;
+  std::uint64_t seed = 0;  ///< For the random tables.
   /// Whether the first run starts from the given network's tables. Their zeros then stay.
   bool starts_from_tables = false;
   /// Zero means all. The result does not depend on it.
   unsigned threads = 0;
   /// Its value is the objective, which with an exact E-step never falls within a run.
   ProgressCallback progress{};
-  FitReport* report = nullptr;
+  FitReport* report = nullptr;  ///< If given, it is told how the fit ended.
 };
 
 namespace learning {

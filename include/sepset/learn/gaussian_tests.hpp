@@ -12,10 +12,11 @@
 // Tests of independence on real columns. A row that lacks one of a test's variables is left out of it.
 namespace sepset {
 
+/// What a test of independence found.
 struct TestResult {
-  double statistic = 0;
-  double degrees_of_freedom = 0;
-  double p_value = 1;
+  double statistic = 0;           ///< Higher is further from independence.
+  double degrees_of_freedom = 0;  ///< Of its chi-squared distribution; zero for a normal one.
+  double p_value = 1;             ///< The chance of so high a statistic under independence.
 };
 
 namespace learning {
@@ -42,8 +43,8 @@ inline double twice_peak(const FamilyRegression& family) noexcept {
 }
 
 /// What the scope's real variables add to the likelihood ratio, under a conditional linear Gaussian model.
-template <typename Sets>
-TestResult real_likelihood_ratio(Counter<Sets>& counter, std::span<const Index> scope) {
+template <std::same_as<void> Lazy>
+TestResult real_likelihood_ratio(Counter<Lazy>& counter, std::span<const Index> scope) {
   const Registry& variables = counter.data().variables();
   TestResult result;
   std::vector<Index> given;
@@ -81,8 +82,9 @@ TestResult real_likelihood_ratio(Counter<Sets>& counter, std::span<const Index> 
 /// Fisher's z of the partial correlation: |atanh r| sqrt(rows - given - 3), against a normal distribution.
 /// A discrete column is an `InvalidArgument`.
 struct FisherZ {
-  template <typename Sets>
-  TestResult operator()(Counter<Sets>& counter, std::span<const Index> scope) const {
+  /// See `IndependenceTest`.
+  template <std::same_as<void> Lazy>
+  TestResult operator()(Counter<Lazy>& counter, std::span<const Index> scope) const {
     for (const Index variable : scope) counter.data().variables()[variable].require_dimension(1);
     thread_local std::vector<Index> family;
     family.assign(scope.rbegin(), scope.rend());

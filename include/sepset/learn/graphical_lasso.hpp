@@ -16,10 +16,11 @@
 
 namespace sepset {
 
+/// The options of `GraphicalLasso`.
 struct GraphicalLassoOptions {
   /// Converged means that a sweep moved no covariance (i, j) by more than this over sqrt(J_ii J_jj).
   double tolerance = 1e-5;
-  std::size_t max_iterations = 200;
+  std::size_t max_iterations = 200;  ///< Sweeps over the columns.
   /// Its value is that largest move.
   ProgressCallback progress{};
   /// Its objective is log det J - trace(S J) - the penalty, or -inf if a run stopped before J was definite.
@@ -31,7 +32,7 @@ template <std::same_as<double> T = double>
 struct SparseGaussian {
   /// Zero if only a covariance was given.
   RealVector<T> mean;
-  RealMatrix<T> precision;
+  RealMatrix<T> precision;  ///< J, with exact zeros.
   /// The precision's inverse, within the tolerance.
   RealMatrix<T> covariance;
   /// Those of a data set; else null.
@@ -62,6 +63,7 @@ struct SparseGaussian {
     return field;
   }
 
+  /// For `HasVariables`.
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept { return variables; }
 };
 
@@ -76,6 +78,7 @@ class GraphicalLasso {
   using Size = Eigen::Index;
 
  public:
+  /// The penalty is finite and not negative.
   explicit GraphicalLasso(double penalty, GraphicalLassoOptions options = {})
       : penalty_(penalty), options_(std::move(options)) {
     detail::require_option(SumProduct::is_valid(penalty), "penalty", "finite and not negative", penalty);
@@ -83,6 +86,7 @@ class GraphicalLasso {
     detail::require_option(options_.max_iterations > 0, "max_iterations", "at least 1", 0);
   }
 
+  /// From S itself.
   [[nodiscard]] SparseGaussian<T> from_covariance(const Matrix& covariance) const {
     dense::require_covariance<InvalidArgument>(covariance, "the covariance", covariance.rows());
     return solve({RealVector<T>::Zero(covariance.rows()), covariance}, nullptr);

@@ -21,8 +21,8 @@ namespace learning {
 
 /// Sums `of_slice(cell, row sums, column sums, total)` over the configurations of the given variables.
 /// A row that lacks one of the variables is left out of this test.
-template <typename Sets, typename OfSlice>
-TestResult test_table(Counter<Sets>& counter, std::span<const Index> scope, bool takes_reals,
+template <std::same_as<void> Lazy, typename OfSlice>
+TestResult test_table(Counter<Lazy>& counter, std::span<const Index> scope, bool takes_reals,
                       const OfSlice& of_slice) {
   const std::span<const Index> states = counter.data().variables().cardinalities();
   const std::size_t rows = states[scope[0]];
@@ -58,8 +58,9 @@ TestResult test_table(Counter<Sets>& counter, std::span<const Index> scope, bool
 /// The likelihood ratio: 2 N times the conditional mutual information. Empty cells count in the degrees of
 /// freedom. Real columns are taken to be conditional linear Gaussian.
 struct GSquared {
-  template <typename Sets>
-  TestResult operator()(Counter<Sets>& counter, std::span<const Index> scope) const {
+  /// See `IndependenceTest`.
+  template <std::same_as<void> Lazy>
+  TestResult operator()(Counter<Lazy>& counter, std::span<const Index> scope) const {
     const Registry& variables = counter.data().variables();
     if (!variables.has_reals()) return of_table(counter, scope);
     std::size_t cells = scope.size() * scope.size();
@@ -79,8 +80,8 @@ struct GSquared {
   }
 
  private:
-  template <typename Sets>
-  static TestResult of_table(Counter<Sets>& counter, std::span<const Index> scope) {
+  template <std::same_as<void> Lazy>
+  static TestResult of_table(Counter<Lazy>& counter, std::span<const Index> scope) {
     return learning::test_table(
         counter, scope, true,
         [](const auto& cell, std::span<const double> rows, std::span<const double> columns, double total) {
@@ -97,8 +98,9 @@ struct GSquared {
 
 /// Pearson's statistic, with the same degrees of freedom.
 struct ChiSquared {
-  template <typename Sets>
-  TestResult operator()(Counter<Sets>& counter, std::span<const Index> scope) const {
+  /// See `IndependenceTest`.
+  template <std::same_as<void> Lazy>
+  TestResult operator()(Counter<Lazy>& counter, std::span<const Index> scope) const {
     return learning::test_table(
         counter, scope, false,
         [](const auto& cell, std::span<const double> rows, std::span<const double> columns, double total) {
@@ -117,10 +119,11 @@ struct ChiSquared {
 
 /// Answers from a known DAG, whose vertex i is the data's variable i, and reads no rows.
 struct SeparationOracle {
-  Dag truth;
+  Dag truth;  ///< Independence is d-separation in this.
 
-  template <typename Sets>
-  TestResult operator()(Counter<Sets>& /*counter*/, std::span<const Index> scope) const {
+  /// The p-value is one or zero.
+  template <std::same_as<void> Lazy>
+  TestResult operator()(Counter<Lazy>& /*counter*/, std::span<const Index> scope) const {
     return separated(truth, {scope[0]}, {scope[1]}, scope.subspan(2)) ? TestResult{} : TestResult{1, 0, 0};
   }
 };

@@ -28,11 +28,14 @@ template <ScorePolicy Score = Bic>
 template <ScorePolicy Score = Bic>
 class HillClimbing {
  public:
+  /// It makes no random choice, so it ignores the seed.
   explicit HillClimbing(Score score = {}, SearchOptions options = {})
       : score_(std::move(score)), options_(std::move(options)) {}
 
+  /// As it was given them.
   [[nodiscard]] const SearchOptions& options() const noexcept { return options_; }
 
+  /// Vertex i is the data's variable i.
   [[nodiscard]] Dag learn(const Dataset& data) const {
     learning::SearchSpace<> space{data, options_};
     learning::FamilyScorer<Score> scorer{space, score_};
@@ -51,11 +54,14 @@ class HillClimbing {
 template <ScorePolicy Score = Bic>
 class TabuSearch {
  public:
+  /// `tenure` is among the options.
   explicit TabuSearch(Score score = {}, SearchOptions options = {})
       : score_(std::move(score)), options_(std::move(options)) {}
 
+  /// As it was given them.
   [[nodiscard]] const SearchOptions& options() const noexcept { return options_; }
 
+  /// Vertex i is the data's variable i.
   [[nodiscard]] Dag learn(const Dataset& data) const {
     learning::SearchSpace<> space{data, options_};
     learning::FamilyScorer<Score> scorer{space, score_};
@@ -74,11 +80,14 @@ class TabuSearch {
 template <ScorePolicy Score = Bic>
 class OrderSearch {
  public:
+  /// More `effort` and another `seed` may each find a better graph.
   explicit OrderSearch(Score score = {}, SearchOptions options = {})
       : score_(std::move(score)), options_(std::move(options)) {}
 
+  /// As it was given them.
   [[nodiscard]] const SearchOptions& options() const noexcept { return options_; }
 
+  /// Vertex i is the data's variable i.
   [[nodiscard]] Dag learn(const Dataset& data) const {
     learning::SearchSpace<> space{data, options_};
     learning::FamilyScorer<Score> scorer{space, score_};

@@ -24,8 +24,9 @@ concept LogLinearMethod = requires(const M& method, const learning::LogLinearLay
 /// variables, for a further inference on each row.
 template <ExpectationPolicy Expectation = ExactExpectation>
 struct ExactLikelihood {
-  Expectation expectation{};
+  Expectation expectation{};  ///< The engine for the moments.
 
+  /// See `LogLinearMethod`.
   IterationReport fit(const learning::LogLinearLayout<>& layout, const Dataset& data,
                       const LogLinearOptions& options, std::vector<double>& weights) const {
     const bool is_complete = data.first_incomplete_variable() == no_index;
@@ -56,6 +57,7 @@ struct ExactLikelihood {
     return learning::Lbfgs<decltype(loss)>{loss, options}.minimise(weights);
   }
 };
+/// For `ExactLikelihood{BeliefExpectation{}}`.
 template <ExpectationPolicy Expectation>
 ExactLikelihood(Expectation) -> ExactLikelihood<Expectation>;
 
@@ -63,8 +65,9 @@ ExactLikelihood(Expectation) -> ExactLikelihood<Expectation>;
 /// penalty and no shared function; else `InvalidArgument`.
 template <ExpectationPolicy Expectation = ExactExpectation>
 struct ProportionalFitting {
-  Expectation expectation{};
+  Expectation expectation{};  ///< The engine for the marginals.
 
+  /// See `LogLinearMethod`.
   IterationReport fit(const learning::LogLinearLayout<>& layout, const Dataset& data,
                       const LogLinearOptions& options, std::vector<double>& weights) const {
     if (layout.has_ties || options.l1 > 0 || options.l2 > 0)
@@ -97,12 +100,14 @@ struct ProportionalFitting {
     return report;
   }
 };
+/// For `ProportionalFitting{BeliefExpectation{}}`.
 template <ExpectationPolicy Expectation>
 ProportionalFitting(Expectation) -> ProportionalFitting<Expectation>;
 
 /// The product of each variable's conditional given the others, by L-BFGS. It needs no inference, and is
 /// consistent.
 struct Pseudolikelihood {
+  /// See `LogLinearMethod`.
   template <std::same_as<learning::LogLinearLayout<>> Layout>
   IterationReport fit(const Layout& layout, const Dataset& data, const LogLinearOptions& options,
                       std::vector<double>& weights) const {
@@ -154,9 +159,10 @@ struct Pseudolikelihood {
 /// reset. It makes `max_iterations` steps, answers with the mean of the second half, and never reports
 /// convergence. With sharded data each shard runs its own chains.
 struct PersistentContrastiveDivergence {
-  std::size_t chains = 100;
+  std::size_t chains = 100;    ///< Each makes one sweep for each step.
   double learning_rate = 0.3;  ///< At first; it falls with the root of the steps.
 
+  /// See `LogLinearMethod`.
   template <std::same_as<learning::LogLinearLayout<>> Layout>
   IterationReport fit(const Layout& layout, const Dataset& data, const LogLinearOptions& options,
                       std::vector<double>& weights) const {

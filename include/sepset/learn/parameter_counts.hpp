@@ -47,9 +47,9 @@ template <std::same_as<Dag> G>
 
 /// Configurations of a variable's parents that no row of the data has.
 struct UnseenRows {
-  Variable<> variable;
-  std::size_t count;
-  std::string first;  ///< Such as "rain=true, wind=high".
+  Variable<> variable;  ///< The child.
+  std::size_t count;    ///< How many configurations.
+  std::string first;    ///< Such as "rain=true, wind=high".
 };
 
 /// The counts of a network's families, to which data can be added at any time. Tied tables share their counts.
@@ -80,6 +80,7 @@ class ParameterCounts {
     }
   }
 
+  /// The network's.
   [[nodiscard]] const Registry& variables() const noexcept { return blank_.variables(); }
 
   /// Adds complete rows, whose columns are matched by name and label. Throws `InvalidArgument` for a missing
@@ -134,6 +135,7 @@ class ParameterCounts {
     return sum;
   }
 
+  /// An entry for each table with rows that have no counts.
   [[nodiscard]] std::vector<UnseenRows> unseen_rows() const {
     std::vector<UnseenRows> unseen;
     for (const Variable<>& variable : variables()) {

@@ -11,19 +11,22 @@ namespace sepset {
 
 /// One entry of a conditional table.
 struct TableCell {
-  const Variable<>& variable;
-  std::size_t row;  ///< The parents' configuration, last parent fastest.
-  State state;
-  std::size_t rows;
+  const Variable<>& variable;  ///< The table's child.
+  std::size_t row;             ///< The parents' configuration, last parent fastest.
+  State state;                 ///< Of the child.
+  std::size_t rows;            ///< How many the table has.
 };
 
 /// The same prior count in every cell.
 struct Dirichlet {
-  double count = 1;
+  double count = 1;  ///< Finite and not negative.
+  /// See `PriorPolicy`.
   double operator()(const TableCell& /*cell*/) const noexcept { return count; }
 };
 
+/// No prior counts, so what the data never shows is impossible.
 struct MaximumLikelihood {
+  /// See `PriorPolicy`.
   double operator()(const TableCell& /*cell*/) const noexcept { return 0; }
 };
 

@@ -15,10 +15,11 @@ namespace sepset {
 /// The counts of a variable's states in each configuration of its parents.
 struct FamilyCounts {
   std::span<const double> counts;  ///< A row for each state.
-  std::size_t states;
-  std::size_t configurations;
-  double rows;  ///< The weight of the whole data set.
+  std::size_t states;              ///< Of the variable.
+  std::size_t configurations;      ///< Of its parents.
+  double rows;                     ///< The weight of the whole data set.
 
+  /// The table's free ones.
   [[nodiscard]] double parameters() const noexcept {
     return static_cast<double>((states - 1) * configurations);
   }
@@ -40,10 +41,12 @@ struct FamilyCounts {
   }
 };
 
+/// Scores a discrete variable's family.
 template <typename S>
 concept DiscreteScore = requires(const S& score, const FamilyCounts& family) {
   { score(family) } -> std::convertible_to<double>;
 };
+/// Scores a real variable's family.
 template <typename S>
 concept RealScore = requires(const S& score, const FamilyRegression& family, double rows) {
   { score.of_regression(family, rows) } -> std::convertible_to<double>;
@@ -56,6 +59,7 @@ concept ScorePolicy = std::copyable<S> &&(DiscreteScore<S> || RealScore<S>);
 
 /// The highest log-likelihood. It never falls with a further parent, so give searches a limit on those.
 struct LogLikelihood {
+  /// Of a discrete variable's family.
   double operator()(const FamilyCounts& family) const noexcept {
     const auto x_log_x = [](double count) { return learning::x_log_x(count); };
     return family.sum(x_log_x, x_log_x);
@@ -77,10 +81,13 @@ struct LogLikelihood {
 
 /// The log-likelihood less the number of free parameters.
 struct Aic {
+  /// See `ScorePolicy`.
   static double penalty(double parameters, double /*rows*/) noexcept { return parameters; }
+  /// Of a discrete variable's family.
   double operator()(const FamilyCounts& family) const noexcept {
     return LogLikelihood{}(family)-family.parameters();
   }
+  /// Of a real variable's family.
   static double of_regression(const FamilyRegression& family, double rows) noexcept {
     return LogLikelihood::of_regression(family, rows) - family.parameters();
   }
@@ -88,12 +95,15 @@ struct Aic {
 
 /// The log-likelihood less log(rows) / 2 for each free parameter.
 struct Bic {
+  /// See `ScorePolicy`.
   static double penalty(double parameters, double rows) noexcept {
     return rows > 1 ? parameters * std::log(rows) / 2 : 0;
   }
+  /// Of a discrete variable's family.
   double operator()(const FamilyCounts& family) const noexcept {
     return LogLikelihood{}(family)-penalty(family.parameters(), family.rows);
   }
+  /// Of a real variable's family.
   static double of_regression(const FamilyRegression& family, double rows) noexcept {
     return LogLikelihood::of_regression(family, rows) - penalty(family.parameters(), rows);
   }
@@ -102,10 +112,11 @@ struct Bic {
 /// The log marginal likelihood of real columns under a normal-Wishart prior about their means, as corrected by
 /// Kuipers, Moffa and Heckerman. The prior suits columns of about unit scale.
 struct BGe {
-  double mean_sample_size = 1;
+  double mean_sample_size = 1;  ///< How many rows the prior on the means is worth.
   /// The Wishart's degrees of freedom beyond the number of columns; above 1.
   double extra_degrees = 2;
 
+  /// Throws `InvalidArgument` for a member out of its range.
   [[nodiscard]] double of_regression(const FamilyRegression& family, double rows) const {
     detail::require_option(mean_sample_size > 0 && mean_sample_size < 1e100, "mean_sample_size", "positive",
                            mean_sample_size);
@@ -149,13 +160,15 @@ inline double dirichlet_score(const FamilyCounts& family, double prior) noexcept
 /// A prior count of one in each cell, as a score and as a prior for `fit`. Equivalent DAGs may score
 /// differently.
 struct K2 {
+  /// Of a discrete variable's family.
   double operator()(const FamilyCounts& family) const noexcept { return learning::dirichlet_score(family, 1); }
 };
 
 /// `sample_size` prior counts spread evenly over each table, as a score and as a prior for `fit`.
 struct BDeu {
-  double sample_size = 1;
+  double sample_size = 1;  ///< Positive.
 
+  /// Of a discrete variable's family.
   double operator()(const FamilyCounts& family) const {
     detail::require_option(sample_size > 0 && sample_size < 1e100, "sample_size", "positive", sample_size);
     return learning::dirichlet_score(family, sample_size / static_cast<double>(family.counts.size()));

@@ -25,7 +25,7 @@ struct Constraints {
 
 /// The options of every search for a DAG or a class.
 struct SearchOptions {
-  Constraints constraints{};
+  Constraints constraints{};  ///< A search that cannot keep to one refuses it.
   /// For `PcStable` and `Mmhc`: a pair is independent if a test's p-value is above this.
   double significance = 0.05;
   /// For `PcStable` and `Mmhc`: the most variables that a test is given.
@@ -34,7 +34,7 @@ struct SearchOptions {
   std::size_t tenure = 100;
   /// For `OrderSearch`: the random kicks for each variable in a round.
   std::size_t effort = 10;
-  std::uint64_t seed = 0;
+  std::uint64_t seed = 0;  ///< The same seed gives the same result.
   /// Zero means all. The result does not depend on it.
   unsigned threads = 0;
   /// Its value is the best score so far or, for a search by tests, the number of edges.

@@ -12,7 +12,7 @@ namespace sepset {
 /// The options of `StructuralEm`. Constraints and the progress callback are those of its search.
 struct StructuralEmOptions {
   std::size_t rounds = 8;  ///< Each is one search.
-  std::uint64_t seed = 0;
+  std::uint64_t seed = 0;  ///< For EM and the draws.
   /// For EM and the draws; zero means all. The result does not depend on it.
   unsigned threads = 0;
 };
@@ -52,6 +52,7 @@ Dag best_of_rounds(const Search& search, const Dataset& data, const StructuralEm
 template <StructureSearch Search = OrderSearch<>>
 class StructuralEm {
  public:
+  /// Throws `InvalidArgument` for no rounds.
   explicit StructuralEm(Search search = Search{}, const StructuralEmOptions& options = {})
       : search_(std::move(search)), options_(options) {
     detail::require_option(options.rounds > 0, "rounds", "at least 1", 0);

@@ -48,8 +48,9 @@ Dag information_tree(const Dataset& data, Index class_column, unsigned threads) 
 
 /// The tree of highest likelihood, directed away from the variable whose name is first.
 struct ChowLiu {
-  unsigned threads = 0;
+  unsigned threads = 0;  ///< Zero means all. The result does not depend on it.
 
+  /// Vertex i is the data's variable i.
   template <std::same_as<Dataset> Data>
   [[nodiscard]] Dag learn(const Data& data) const {
     return learning::information_tree<std::void_t<Data>>(data, no_index, threads);
@@ -58,8 +59,9 @@ struct ChowLiu {
 
 /// The class is the only parent of every other variable.
 struct NaiveBayes {
-  std::string class_name;
+  std::string class_name;  ///< The class's column.
 
+  /// Vertex i is the data's variable i.
   [[nodiscard]] Dag learn(const Dataset& data) const {
     const Index root = data.variables().at(class_name).index();
     Dag dag{data.variables().size()};
@@ -70,9 +72,10 @@ struct NaiveBayes {
 
 /// Tree-augmented naive Bayes: the other variables also form the tree of highest likelihood given the class.
 struct Tan {
-  std::string class_name;
-  unsigned threads = 0;
+  std::string class_name;  ///< The class's column.
+  unsigned threads = 0;    ///< Zero means all. The result does not depend on it.
 
+  /// Vertex i is the data's variable i.
   template <std::same_as<Dataset> Data>
   [[nodiscard]] Dag learn(const Data& data) const {
     return learning::information_tree<std::void_t<Data>>(data, data.variables().at(class_name).index(),

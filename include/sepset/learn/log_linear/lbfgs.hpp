@@ -20,10 +20,10 @@ namespace sepset {
 struct LogLinearOptions {
   /// The mean log-likelihood of a row loses `l1` |w| + `l2` w^2 / 2 for each log potential w.
   double l1 = 0;
-  double l2 = 0;
+  double l2 = 0;  ///< See `l1`.
   /// Converged means that no derivative is larger: without penalties, that no moment differs by more.
   double tolerance = 1e-6;
-  std::size_t max_iterations = 1000;
+  std::size_t max_iterations = 1000;  ///< Steps, or for proportional fitting sweeps over the factors.
   /// For the chains of contrastive divergence, and the noise that tells a hidden variable's states apart.
   std::uint64_t seed = 0;
   /// Zero means all. The result does not depend on it.
