@@ -189,8 +189,9 @@ TEST_CASE("searches keep to constraints, whatever the order of columns and the t
   const Constraints constraints{{{"v3", "v7"}}, {{"v0", "v5"}}, {{"v1", "v2", "v4"}, {"v6", "v8", "v9"}}, 2};
   const auto check = [&](const auto& make, bool is_constrained) {
     const Constraints own = is_constrained ? constraints : Constraints{};
-    const auto graph = make(SearchOptions{own, 0, 1}).learn(data);
-    CHECK(named_arcs(graph, data) == named_arcs(make(SearchOptions{own, 0, 3}).learn(permuted), permuted));
+    const auto graph = make(SearchOptions{.constraints = own, .threads = 1}).learn(data);
+    CHECK(named_arcs(graph, data) ==
+          named_arcs(make(SearchOptions{.constraints = own, .threads = 3}).learn(permuted), permuted));
     if (!is_constrained) return;
     const Dag dag = member_of(graph, data);
     CHECK((dag.has_arc(3, 7) && !dag.has_arc(0, 5)));
