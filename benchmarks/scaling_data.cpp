@@ -1,5 +1,6 @@
 // Times files and learners at a size n and at 10 n, in CPU time on one thread, and prints a Markdown row for
 // each: work, shape, n, ms at n, ms at 10 n, growth. Work that is linear grows about tenfold.
+// At the larger size the caches no longer hold the model, which alone can double that.
 // usage: benchmark_scaling_data [PART_OF_A_NAME [DIVISOR_OF_THE_SIZES]]
 
 #include <cstdio>
@@ -196,10 +197,6 @@ void time_fits(Timings& timings, const Network& net, const Dataset& cases) {
 }
 
 void time_reals(Timings& timings, const Network& net, std::size_t rows) {
-  if (!timings.wants("write CSV, real") && !timings.wants("read CSV, real") && !timings.wants("fit, real") &&
-      !timings.wants("score_of, real") && !timings.wants("write .sepset, real") &&
-      !timings.wants("read .sepset, real"))
-    return;
   const Dataset cases = real_cases(net, rows);
   const std::string csv = csv_text(cases);
   timings.time("write CSV, real", [&] { return csv_text(cases); });
@@ -239,22 +236,23 @@ int main(int argc, char** argv) {
   const std::string filter = argc > 1 ? argv[1] : "";
   const auto divisor = static_cast<Index>(argc > 2 ? std::stoul(argv[2]) : 1);
   constexpr std::size_t few_rows = 30;
-  for (const Shape& shape : {Shape{"chain", 10'000, chain},
+  for (const Shape& shape : {Shape{"chain", 5'000, chain},
                              {"star", 10'000, star},
-                             {"shuffled chain with long arcs", 10'000, tangle, true},
+                             {"shuffled chain with long arcs", 5'000, tangle, true},
                              {"chain with 1,000 states", 50, thousands},
                              {"n states", 10'000, n_states}}) {
     Timings timings{filter, shape.name, shape.n / divisor};
     for (const Index n : {shape.n / divisor, 10 * (shape.n / divisor)}) {
       const Network net = network(shape, n);
-      const bool has_few_variables = net.variables().size() < 1000 && net.variables().state_count() > 1000;
-      const Dataset cases =
-          sample(net, has_few_variables ? shape.n < 100 ? 1000 : n : few_rows, {.threads = 1});
+      const bool has_many_states = net.variables().state_count() > 100 * std::size_t{net.variables().size()};
+      // Enough rows to meet most states.
+      const std::size_t rows = has_many_states ? net.variables().cardinalities()[0] + 1000 : few_rows;
+      const Dataset cases = sample(net, rows, {.threads = 1});
       time_model_files(timings, net);
       time_dsc(timings, net);
       time_csv(timings, net, cases);
       time_fits(timings, net, cases);
-      if (!has_few_variables) time_reals(timings, net, few_rows);
+      if (!has_many_states) time_reals(timings, net, few_rows);
       if (!shape.is_shuffled) time_em(timings, net, 8);  // The shuffled one is too wide for inference.
     }
   }
