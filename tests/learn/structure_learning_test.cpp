@@ -182,6 +182,26 @@ TEST_CASE("searches recover the true class from an oracle or ample data", "[lear
   }
 }
 
+TEST_CASE("a grown family offers a switch that alone says nothing", "[learn]") {
+  BayesianNetwork net;
+  Scope causes;
+  for (const char* name : {"a", "b", "c"}) {
+    causes.push_back(net.add_variable(name, 2));
+    net.set_cpt(net.variable(name), std::vector{0.5, 0.5});
+  }
+  // d is b or c, as a says.
+  net.set_cpt(net.add_variable("d", 2) | causes,
+              std::vector<double>{1, 0, 1, 0, 0, 1, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1});
+  const Dataset data = sample(net, 400);
+  const SearchOptions options{.constraints = {.tiers = {{"a", "b", "c"}, {"d"}}}};
+  const Bic score;
+  learning::SearchSpace<> space{data, options};
+  learning::FamilyScorer<Bic> scorer{space, score};
+  learning::Candidates<Bic> candidates{scorer};
+  candidates.add_grown_families(1);
+  CHECK(candidates.sets() == learning::ParentSets{{}, {}, {}, {0, 1, 2}});
+}
+
 TEST_CASE("searches keep to constraints, whatever the order of columns and the threads", "[learn]") {
   RandomStream random{4};
   const Dataset data = sample(faithful_network(12, random), 20'000);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sepset/learn/search/candidates.hpp"
 #include "sepset/learn/search/climber.hpp"
 #include "sepset/learn/search/order_climber.hpp"
 
@@ -92,16 +93,17 @@ class OrderSearch {
     learning::SearchSpace<> space{data, options_};
     learning::FamilyScorer<Score> scorer{space, score_};
     learning::Climber<Score> climber{scorer};
-    learning::ParentSets candidates(space.size());
-    add_candidates(space, climber, 6, candidates);
+    learning::Candidates<Score> candidates{scorer};
+    candidates.add_around(climber, 6);
     climber.climb(0, 0);
     RandomStream random{options_.seed};
     for (std::size_t round = 0; round < most_rounds && !climber.was_stopped(); ++round) {
       // A graph that keeps improving is worth a wider look.
-      add_candidates(space, climber, 6 + 4 * round, candidates);
+      candidates.add_around(climber, 6 + 4 * round);
+      if (round == 2) candidates.add_grown_families(10);
       const learning::ParentSets best = climber.parents();
       const double highest = climber.score();
-      learning::OrderClimber<Score> orders{scorer, candidates, order_of(best)};
+      learning::OrderClimber<Score> orders{scorer, candidates.sets(), order_of(best)};
       for (std::size_t kick = 1;
            kick <= options_.effort * space.size() && (kick % 64 != 0 || climber.report(highest)); ++kick) {
         if (orders.is_crowded()) orders.renumber();
@@ -122,29 +124,6 @@ class OrderSearch {
     for (Index child = 0; child < dag.size(); ++child)
       static_cast<void>(dag.set_parents(child, parents[child]));
     return topological_order(dag);
-  }
-
-  /// Each variable's Markov blanket in the current graph, and the `promising` parents that would gain most.
-  static void add_candidates(const learning::SearchSpace<>& space, const learning::Climber<Score>& climber,
-                             std::size_t promising, learning::ParentSets& candidates) {
-    const auto offer = [&](Index a, Index b) {
-      if (space.allows(a, b)) candidates[b].push_back(a);
-      if (space.allows(b, a)) candidates[a].push_back(b);
-    };
-    std::vector<Index> all(space.size());
-    for (Index child = 0; child < space.size(); ++child) {
-      for (const Index parent : climber.parents()[child]) {
-        offer(parent, child);
-        for (const Index other : climber.parents()[child]) offer(parent, other);
-      }
-      std::iota(all.begin(), all.end(), 0);
-      const auto last = all.begin() + static_cast<std::ptrdiff_t>(std::min(promising, all.size()));
-      std::ranges::partial_sort(all, last, {}, [&](Index parent) {
-        return std::pair{-climber.gain(parent, child), parent};
-      });
-      for (auto parent = all.begin(); parent != last; ++parent) offer(*parent, child);
-    }
-    for (std::vector<Index>& own : candidates) own = learning::sorted_set(std::move(own));
   }
 
   Score score_;
