@@ -172,6 +172,12 @@ void time_csv(Timings& timings, const Network& net, const Dataset& cases) {
     std::istringstream in{text};
     return CsvReader{in, net}.read();
   });
+  std::string capitals = text;
+  std::replace(capitals.begin(), capitals.end(), 's', 'S');
+  timings.time("read CSV, in another letter case", [&] {
+    std::istringstream in{capitals};
+    return CsvReader{in, net}.read();
+  });
   TableOptions options;
   for (const Variable<>& variable : net.variables()) {
     if (variable.cardinality() > 20) options.states[variable.name()] = variable.labels();

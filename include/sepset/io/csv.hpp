@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <istream>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -68,6 +69,36 @@ class ColumnNames {
 
   const Registry& variables_;
   std::unordered_map<std::string, Index> folded_;
+};
+
+/// Finds the state that a label means if it spells the same number, or differs only in letter case.
+class SimilarStates {
+ public:
+  /// For a label that is like several.
+  static constexpr State several = unobserved - 1;
+
+  explicit SimilarStates(const Variable<>& variable) {
+    for (State state = 0; state < variable.cardinality(); ++state) {
+      const std::string label = variable.label(state);
+      const auto add = [&](auto& states, auto key) {
+        const auto [place, is_new] = states.try_emplace(std::move(key), state);
+        if (!is_new) place->second = several;
+      };
+      add(by_letters_, detail::in_lower_case(label));
+      if (const std::optional<double> number = detail::number_in(label)) add(by_number_, *number);
+    }
+  }
+
+  /// `unobserved` if it is like none.
+  [[nodiscard]] State find(std::string_view label, std::optional<double> number) const {
+    if (number && by_number_.contains(*number)) return by_number_.at(*number);
+    const auto found = by_letters_.find(detail::in_lower_case(label));
+    return found == by_letters_.end() ? unobserved : found->second;
+  }
+
+ private:
+  std::unordered_map<std::string, State> by_letters_;
+  std::unordered_map<double, State> by_number_;
 };
 
 }  // namespace io
@@ -198,20 +229,13 @@ class CsvReader {
     const std::string_view label = records_.cells()[cell];
     State found = variable.find(label);
     if (found != unobserved || io::is_missing_mark(label)) return found;
-    const std::optional<double> number = records_.number_in(label);
-    std::size_t matches = 0;
-    for (State state = 0; state < variable.cardinality(); ++state) {
-      const std::string own = variable.label(state);
-      if (!detail::same_letters(own, label) && !(number && number == detail::number_in(own))) continue;
-      found = state;
-      ++matches;
-    }
-    if (matches == 1) return found;
+    found = similar_.try_emplace(cell, variable).first->second.find(label, records_.number_in(label));
+    if (found < variable.cardinality()) return found;
     records_.require_utf8(cell);
-    records_.fail_at(
-        cell, {"variable '", variable.name(), matches == 0 ? "' has no state '" : "' has several states like '",
-               label, "'", variable.hint(label), "; its states are ", variable.label_list(),
-               " (an unobserved cell is empty, NA or ?)"});
+    records_.fail_at(cell, {"variable '", variable.name(),
+                            found == unobserved ? "' has no state '" : "' has several states like '", label,
+                            "'", variable.hint(label), "; its states are ", variable.label_list(),
+                            " (an unobserved cell is empty, NA or ?)"});
   }
 
   std::shared_ptr<const Registry> variables_;
@@ -219,6 +243,7 @@ class CsvReader {
   io::CsvRecords records_;
   bool skips_empty_rows_;
   std::vector<Source> columns_;
+  std::unordered_map<std::size_t, io::SimilarStates> similar_;  // For the columns that have needed them.
   std::size_t needed_cells_ = 0;
   std::size_t blank_cases_ = 0;
   std::size_t empty_rows_ = 0;
