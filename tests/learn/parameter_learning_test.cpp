@@ -153,7 +153,9 @@ TEST_CASE("a fitted field matches the data's moments, and each method recovers p
   IterationReport report;
   check(fit(blank, data, ExactLikelihood{}, {.report = &report}), 1e-6);
   CHECK(report.converged);
-  check(fit(blank, data, ProportionalFitting{}), 1e-6);
+  const double highest = report.objective;
+  check(fit(blank, data, ProportionalFitting{}, {.report = &report}), 1e-6);
+  CHECK(report.objective == Near{highest, 1e-8});
   check(fit(blank, data, ExactLikelihood{BeliefExpectation{}}), 0.02);
   check(fit(blank, data, Pseudolikelihood{}), 0.01);
   check(fit(blank, data, PersistentContrastiveDivergence{}), 0.01);
