@@ -44,7 +44,7 @@ TEST_CASE("CSV as people save it gives the same cases", "[io]") {
 
 TEST_CASE("Written cases read back unchanged", "[io]") {
   BayesianNetwork net;
-  const auto odd = net.add_variable("a;\"b\"", {" x", "1,5", "two\nlines", "NA"});
+  const auto odd = net.add_variable("a;\"b\"", {" x", "1,5", "two\nlines of a long label", "NA"});
   for (int columns = 1; columns <= 2; ++columns) {
     Dataset cases{net, 5};
     for (State state = 0; state < 4; ++state) cases.set(state, odd, state);

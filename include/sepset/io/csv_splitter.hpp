@@ -25,8 +25,6 @@ class CsvSplitter {
     for (const char c : {separator, '\n', '\r'}) kinds_[static_cast<unsigned char>(c)] = stop;
   }
 
-  [[nodiscard]] char separator() const noexcept { return separator_; }
-
   /// A line end must lie at `end`. A quoted cell's view keeps its doubled quotation marks, and its opening one.
   Outcome split(const char* at, const char* end) {
     cells.clear();
