@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <concepts>
-#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -142,7 +141,8 @@ class NetworkBuilder {
   }
 
   /// `set` gives the network this distribution, once all are known.
-  void define(const Conditional& own, std::function<void(const AnyFamily&)> set) {
+  template <std::invocable<const AnyFamily&> Set>
+  void define(const Conditional& own, Set set) {
     definitions_.add(own.family, own.at, std::move(set));
   }
 
