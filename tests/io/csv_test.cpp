@@ -1,3 +1,4 @@
+#include <sepset/core/random.hpp>
 #include <sepset/io/csv.hpp>
 #include <sepset/io/csv_table.hpp>
 #include <sepset/io/csv_writer.hpp>
@@ -40,6 +41,20 @@ TEST_CASE("CSV as people save it gives the same cases", "[io]") {
   }
   CHECK(cases_of("wet,id\ntrue,x17\n") == "{wet=true}");
   CHECK(cases_of("wet\ntrue\n\n\nfalse\n\n", 2) == "{wet=true}{}{}{wet=false}");
+}
+
+TEST_CASE("A short decimal is read to the same bits as any other", "[io]") {
+  io::DecimalMark mark{'.'};
+  CHECK(std::isnan(mark.short_number("1.5")));
+  mark.notice("1.5");
+  RandomStream random{3};
+  for (int trial = 0; trial < 200; ++trial) {
+    const std::string text =
+        detail::text({trial % 2 == 0 ? "-" : "", random.below(1000), ".", random.below(1'000'000'000)});
+    REQUIRE(mark.short_number(text) == detail::number_in(text));
+  }
+  for (const char* other : {"", "-", ".", "1,5", "1.5.", "1e3", "1.5x", "0.12345678901234567"})
+    CHECK(std::isnan(mark.short_number(other)));
 }
 
 TEST_CASE("Written cases read back unchanged", "[io]") {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -50,6 +51,28 @@ class DecimalMark {
     const std::optional<double> value = parse(text, at);
     if (value) mark_ = text[at];
     return value;
+  }
+
+  /// The same for up to 15 digits about a mark that is known, and else NaN. Those digits and the power of ten
+  /// are exact, so their quotient is rounded rightly.
+  [[nodiscard]] SEPSET_INLINE double short_number(std::string_view text) const noexcept {
+    static constexpr std::array<double, 16> powers{1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                   1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    const bool is_negative = text.starts_with('-');
+    text.remove_prefix(is_negative ? 1 : 0);
+    if (mark_ == 0 || text.size() > 15) return NAN;
+    std::int64_t digits = 0;
+    std::size_t at = 0;
+    const auto take_digits = [&] {
+      const std::size_t first = at;
+      for (; at < text.size() && text[at] >= '0' && text[at] <= '9'; ++at)
+        digits = 10 * digits + (text[at] - '0');
+      return at - first;
+    };
+    if (take_digits() == 0 || (at < text.size() && text[at++] != mark_)) return NAN;
+    const double power = powers[take_digits()];
+    return at < text.size() ? NAN
+                            : std::copysign(static_cast<double>(digits) / power, is_negative ? -1.0 : 1.0);
   }
 
  private:

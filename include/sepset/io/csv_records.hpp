@@ -87,6 +87,7 @@ class CsvRecords {
   /// A cell's number, or NaN if it is missing. Any other text is an error about the column with this name.
   [[nodiscard]] double number(std::size_t cell, std::string_view name) {
     const std::string_view text = cells()[cell];
+    if (const double value = mark_.short_number(text); !std::isnan(value)) return value;
     if (const std::optional<double> value = number_in(text)) return *value;
     if (!is_missing_number(text))
       fail_at(cell, {"column '", name, "' needs a number, not '", text, "'", advice_on(text)});
