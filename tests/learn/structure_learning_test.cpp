@@ -152,7 +152,7 @@ TEST_CASE("exact search and arc posteriors equal enumeration on five variables",
           near_log(best_with_arc, 1e-9));
     CHECK(gain(OrderSearch{BDeu{4}}.learn(data)) == near_log(best, 0.05));
     const ArcStrengths posterior =
-        arc_posteriors(data, BDeu{4}, {.samples = 20'000, .search = {.constraints = {.max_parents = 4}}});
+        arc_posteriors(data, BDeu{4}, {.constraints = {.max_parents = 4}, .samples = 20'000});
     for (Index arc = 0; arc < 25; ++arc)
       CHECK(posterior.arc(arc % 5, arc / 5) == Near{weights[arc] / total, 0.03, 1});
   }
@@ -166,7 +166,7 @@ TEST_CASE("searches recover the true class from an oracle or ample data", "[lear
     const Pdag truth = cpdag(net.graph());
     const Dataset data = sample(net, 100'000);
     CHECK(structural_hamming_distance(PcStable{SeparationOracle{net.graph()}}.learn(Dataset{net}), truth) == 0);
-    CHECK(structural_hamming_distance(PcStable{GSquared{}, {}, 1e-4}.learn(data), truth) == 0);
+    CHECK(structural_hamming_distance(PcStable{GSquared{}, {.significance = 1e-4}}.learn(data), truth) == 0);
     CHECK(structural_hamming_distance(Ges{}.learn(data), truth) == 0);
     CHECK(markov_equivalent(OrderSearch{}.learn(data), net.graph()));
     CHECK(markov_equivalent(ExactSearch{}.learn(data), net.graph()));
@@ -182,6 +182,26 @@ TEST_CASE("searches recover the true class from an oracle or ample data", "[lear
   }
 }
 
+TEST_CASE("a grown family offers a switch that alone says nothing", "[learn]") {
+  BayesianNetwork net;
+  Scope causes;
+  for (const char* name : {"a", "b", "c"}) {
+    causes.push_back(net.add_variable(name, 2));
+    net.set_cpt(net.variable(name), std::vector{0.5, 0.5});
+  }
+  // d is b or c, as a says.
+  net.set_cpt(net.add_variable("d", 2) | causes,
+              std::vector<double>{1, 0, 1, 0, 0, 1, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1});
+  const Dataset data = sample(net, 400);
+  const SearchOptions options{.constraints = {.tiers = {{"a", "b", "c"}, {"d"}}}};
+  const Bic score;
+  learning::SearchSpace<> space{data, options};
+  learning::FamilyScorer<Bic> scorer{space, score};
+  learning::Candidates<Bic> candidates{scorer};
+  candidates.add_grown_families(1);
+  CHECK(candidates.sets() == learning::ParentSets{{}, {}, {}, {0, 1, 2}});
+}
+
 TEST_CASE("searches keep to constraints, whatever the order of columns and the threads", "[learn]") {
   RandomStream random{4};
   const Dataset data = sample(faithful_network(12, random), 20'000);
@@ -189,8 +209,9 @@ TEST_CASE("searches keep to constraints, whatever the order of columns and the t
   const Constraints constraints{{{"v3", "v7"}}, {{"v0", "v5"}}, {{"v1", "v2", "v4"}, {"v6", "v8", "v9"}}, 2};
   const auto check = [&](const auto& make, bool is_constrained) {
     const Constraints own = is_constrained ? constraints : Constraints{};
-    const auto graph = make(SearchOptions{own, 0, 1}).learn(data);
-    CHECK(named_arcs(graph, data) == named_arcs(make(SearchOptions{own, 0, 3}).learn(permuted), permuted));
+    const auto graph = make(SearchOptions{.constraints = own, .threads = 1}).learn(data);
+    CHECK(named_arcs(graph, data) ==
+          named_arcs(make(SearchOptions{.constraints = own, .threads = 3}).learn(permuted), permuted));
     if (!is_constrained) return;
     const Dag dag = member_of(graph, data);
     CHECK((dag.has_arc(3, 7) && !dag.has_arc(0, 5)));

@@ -21,10 +21,14 @@ namespace sepset {
 struct Bins {
   /// Of about equally many rows, or of equal width. Ties can leave fewer.
   Index count = 4;
-  bool has_equal_widths = false;
+  bool has_equal_widths = false;  ///< Which of the two.
   /// If given, the points between the intervals, rising.
   std::vector<double> cuts{};
 };
+
+/// Numbers between `begin()` and `end()`, such as a `std::vector` or an Eigen column.
+template <typename C>
+concept NumberColumn = std::is_arithmetic_v<std::remove_cvref_t<decltype(*std::declval<const C&>().begin())>>;
 
 namespace detail {
 
@@ -65,7 +69,7 @@ class LabelledCells {
 
 /// Makes a data set, with variables of its own, a column at a time. Every error is an `InvalidArgument` that
 /// names the column.
-template <typename = void>
+template <std::same_as<void> = void>
 class BasicDatasetBuilder {
  public:
   /// A column with more distinct values is taken for identifiers or measurements, and refused. So is one with
@@ -104,10 +108,10 @@ class BasicDatasetBuilder {
   }
 
   /// NaN is missing. The states are called "<=a", "a..b", ..., ">z". If the rows will have weights, pass them.
-  template <typename Numbers>
-  requires std::is_arithmetic_v<std::remove_cvref_t<decltype(*std::declval<const Numbers&>().begin())>>
-      BasicDatasetBuilder& add_numbers(std::string name, const Numbers& numbers, const Bins& bins = {},
-                                       std::span<const double> weights = {}) {
+  template <NumberColumn Numbers>
+
+  BasicDatasetBuilder& add_numbers(std::string name, const Numbers& numbers, const Bins& bins = {},
+                                   std::span<const double> weights = {}) {
     const std::vector<double> values(numbers.begin(), numbers.end());
     if (!weights.empty() && weights.size() != values.size())
       detail::fail<InvalidArgument>(
@@ -127,21 +131,22 @@ class BasicDatasetBuilder {
   }
 
   /// A real variable. NaN is missing.
-  template <typename Numbers>
-  requires std::is_arithmetic_v<std::remove_cvref_t<decltype(*std::declval<const Numbers&>().begin())>>
-      BasicDatasetBuilder& add_reals(std::string name, const Numbers& numbers) {
-    const std::vector<double> values(numbers.begin(), numbers.end());
-    require_room(name, values.size());
+  template <NumberColumn Numbers>
+
+  BasicDatasetBuilder& add_reals(std::string name, const Numbers& numbers) {
+    const auto rows = static_cast<std::size_t>(std::distance(numbers.begin(), numbers.end()));
+    require_room(name, rows);
     Column column{1, 1};
-    column.resize(values.size());
-    for (std::size_t row = 0; row < values.size(); ++row) {
-      if (std::isinf(values[row]))
+    column.resize(rows);
+    for (std::size_t row = 0; const auto number : numbers) {
+      const auto value = static_cast<double>(number);
+      if (std::isinf(value))
         detail::fail<InvalidArgument>({"column '", name, "' is infinite at row index ", row});
-      column.set_numbers(row, {&values[row], 1});
+      column.set_numbers(row++, {&value, 1});
     }
     variables_.add_real(std::move(name), 1);
     columns_.push_back(std::move(column));
-    rows_ = values.size();
+    rows_ = rows;
     return *this;
   }
 
@@ -167,9 +172,11 @@ class BasicDatasetBuilder {
     });
   }
 
+  /// Takes the columns.
   [[nodiscard]] Dataset build() && {
     return {detail::make_shared<const Registry>(std::move(variables_)), std::move(columns_), rows_};
   }
+  /// Copies them.
   [[nodiscard]] Dataset build() const& {
     return {detail::make_shared<const Registry>(variables_), columns_, rows_};
   }
@@ -252,6 +259,7 @@ class BasicDatasetBuilder {
   std::size_t rows_ = 0;
 };
 
+/// See `BasicDatasetBuilder`.
 using DatasetBuilder = BasicDatasetBuilder<>;
 
 }  // namespace sepset

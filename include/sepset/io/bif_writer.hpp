@@ -24,6 +24,7 @@ inline std::string bif_name(std::string_view name) {
 template <std::floating_point T>
 std::string bif_text(const Tables<T>& tables) {
   const Registry& variables = *tables.variables;
+  require_some_variable(variables, "BIF");
   require_utf8_names(variables);
   std::string text = "network unknown {\n}\n";
   std::vector<std::string> labels;
@@ -51,7 +52,7 @@ std::string bif_text(const Tables<T>& tables) {
         (text += labels[variables.first_state(parents[axis]) + states[axis]]) +=
             axis + 1 == parents.size() ? ")" : ", ";
       for (State state = 0; state < child.cardinality(); ++state)
-        append_number(text += state == 0 ? " " : ", ", *value++);
+        (text += state == 0 ? " " : ", ") += detail::shortest_text(*value++);
       text += ";\n";
     } while (next_entry(states, extents));
     text += "}\n";

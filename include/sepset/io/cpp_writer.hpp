@@ -4,12 +4,13 @@
 #include <concepts>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "sepset/factor/scope.hpp"
 #include "sepset/graph/traversal.hpp"
-#include "sepset/io/bif_writer.hpp"
+#include "sepset/io/table_writer.hpp"
 
 namespace sepset {
 
@@ -22,8 +23,8 @@ class Identifiers {
   std::string make(std::string_view text, bool capitalised) {
     const std::string stem = words_of(spelled_out(text), capitalised);
     std::string name = stem;
-    for (int copy = 2; !taken_.insert(name).second; ++copy)
-      name = detail::text({stem, stem.ends_with('_') ? "" : "_", copy});
+    while (!taken_.insert(name).second)
+      name = detail::text({stem, stem.ends_with('_') ? "" : "_", 2 + copies_[stem]++});
     return name;
   }
 
@@ -77,6 +78,8 @@ class Identifiers {
   }
 
   std::unordered_set<std::string> taken_;
+  std::unordered_map<std::string, std::size_t>
+      copies_;  // Of each stem, so that a search goes on from the last.
 };
 
 /// A `std::string_view` of exactly these bytes.
@@ -148,7 +151,7 @@ requires std::floating_point<typename Model::Scalar>
     for (std::size_t i = 0; i < values.size(); ++i) {
       tables += i == 0 ? ">({\n        " : i % columns == 0 ? ",\n        " : ", ";
       const std::size_t start = tables.size();
-      io::append_number(tables, values[i]);
+      tables += detail::shortest_text(values[i]);
       if (tables.find_first_of(".e", start) == std::string::npos) tables += ".0";
       tables += std::same_as<T, float> ? "F" : std::same_as<T, double> ? "" : "L";
     }

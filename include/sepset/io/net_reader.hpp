@@ -19,8 +19,8 @@ inline constexpr Syntax net_expression_syntax{.blanks = "", .punctuation = "{}()
 
 /// Whether Hugin's NET text has a continuous node.
 inline bool has_continuous_nodes(std::string_view text, std::string_view source) {
-  if (text.find("continuous") == std::string_view::npos) return false;
   Scanner in{text, source, net_syntax};
+  if (!in.may_hold("continuous")) return false;
   for (Token token = in.next(); !token.is_end(); token = in.next()) {
     if (token.is("continuous") && in.peek().is("node")) return true;
   }
@@ -48,8 +48,8 @@ class NetReader {
     }
     if (first.is("net")) read_attributes([](const Token& /*name*/) { return false; });
     while (is_class ? !in_.accept('}') : !in_.peek().is_end()) read_statement(is_class);
-    if (const Token rest = in_.next(); !rest.is_end())
-      in_.unexpected(rest, "the end of the file, since only one class is supported");
+    in_.expect_end("the end of the file, since only one class is supported");
+    builder_.require_variables(in_.offset());
     return std::move(builder_).finish();
   }
 
@@ -92,7 +92,8 @@ class NetReader {
     std::vector<std::string> values;
     read_attributes([&](const Token& attribute) {
       if (!attribute.is("states") && !attribute.is("state_values")) return false;
-      (attribute.is("states") ? labels : values) = read_list();
+      if (!std::exchange(attribute.is("states") ? labels : values, read_list()).empty())
+        in_.fail_at(attribute.offset, {"node '", name.text, "' has '", attribute.text, "' twice"});
       return true;
     });
     // Numbered and interval nodes leave their labels empty.
@@ -175,10 +176,9 @@ class NetReader {
         functions.push_back(read_normal(inputs));
       });
       in_.rewind(expression_.offset());
-      builder_.define(own,
-                      [this, all = std::move(functions)](const typename Builder::AnyFamily& family) mutable {
-                        builder_.net.set_cpds(family, std::move(all));
-                      });
+      builder_.define(own, [this, all = std::move(functions)](const AnyFamily& family) mutable {
+        builder_.net.set_cpds(family, std::move(all));
+      });
     }
   }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <concepts>
-#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,8 +9,7 @@
 #include <vector>
 
 #include "sepset/core/number_text.hpp"
-#include "sepset/io/building_order.hpp"
-#include "sepset/io/scanner.hpp"
+#include "sepset/io/definitions.hpp"
 #include "sepset/model/bayesian_network.hpp"
 #include "sepset/model/factor_graph.hpp"
 
@@ -20,6 +18,7 @@ namespace sepset {
 /// The types that readers return for a scalar.
 template <std::floating_point T>
 using TableNetwork = std::conditional_t<std::same_as<T, double>, BayesianNetwork<>, BayesianNetwork<Table<T>>>;
+/// The same for files without arcs.
 template <std::floating_point T>
 using TableGraph = std::conditional_t<std::same_as<T, double>, FactorGraph<>, FactorGraph<Table<T>>>;
 
@@ -52,7 +51,6 @@ template <typename Network>
 class NetworkBuilder {
  public:
   using T = typename Network::Scalar;
-  using AnyFamily = Family<dynamic, dynamic>;
 
   /// A variable whose distribution is being read.
   struct Conditional {
@@ -143,13 +141,14 @@ class NetworkBuilder {
   }
 
   /// `set` gives the network this distribution, once all are known.
-  void define(const Conditional& own, std::function<void(const AnyFamily&)> set) {
-    families_.append(own.family);
-    definitions_.push_back({own.at, std::move(set)});
+  template <std::invocable<const AnyFamily&> Set>
+  void define(const Conditional& own, Set set) {
+    definitions_.add(own.family, own.at, std::move(set));
   }
 
   /// Each parent, and the leak, proposes a state, and the child takes the highest or else the lowest. `effects`
-  /// has a row for each state of each parent in turn, and then the leak's.
+  /// has a row for each state of each parent in turn, and then the leak's. This takes a few operations for each
+  /// entry, where tabulating a `NoisyMax` takes logarithms for every parent and state, and rounds the result.
   void set_noisy_max(const Conditional& own, std::vector<T> effects, bool takes_lowest) {
     const std::size_t columns = own.columns;
     for (std::size_t first = 0; first < effects.size(); first += columns) {
@@ -192,9 +191,15 @@ class NetworkBuilder {
     return firsts;
   }
 
+  /// For a format without an end mark. Its writers declare all variables first, so any other cut leaves one
+  /// without a distribution.
+  void require_variables(std::size_t end) const {
+    if (net.variables().size() == 0)
+      in_.fail_at(end, {"the file ends before its first variable; is it cut short?"});
+  }
+
   Network finish() && {
-    for (const Index i : building_order(families_, net.variables().size()))
-      in_.at(definitions_[i].at, [&] { definitions_[i].set({Scope{net.variables(), families_[i]}}); });
+    definitions_.set_all(net.variables(), in_);
     for (const Variable<>& variable : net.variables()) {
       if (is_defined_[variable.index()] == 0)
         in_.fail_at(declared_at_[variable.index()], {"variable '", variable.name(), "' has no distribution"});
@@ -203,15 +208,9 @@ class NetworkBuilder {
   }
 
  private:
-  struct Definition {
-    std::size_t at;
-    std::function<void(const AnyFamily&)> set;
-  };
-
   const Scanner& in_;
   EntryBudget budget_;
-  IndexLists families_;
-  std::vector<Definition> definitions_;
+  Definitions<std::void_t<Network>> definitions_;
   std::vector<std::size_t> declared_at_;
   VertexFlags is_defined_;
 };

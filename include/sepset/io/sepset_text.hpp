@@ -53,6 +53,12 @@ struct SepsetOut {
     text += " ]";
   }
 
+  void names(std::span<const std::string> all) {
+    text += " [";
+    for (const std::string& name : all) quote(name);
+    text += " ]";
+  }
+
   void write_variable(const Variable<>& variable) {
     if (variable.is_real()) {
       text += "real";
@@ -65,9 +71,8 @@ struct SepsetOut {
     bool is_numbered = true;
     for (State state = 0; state < variable.cardinality() && is_numbered; ++state)
       is_numbered = variable.label(state) == std::to_string(state);
-    text += " [";
-    for (State state = 0; state < variable.cardinality() && !is_numbered; ++state) quote(variable.label(state));
-    text += " ]\n";
+    names(is_numbered ? std::vector<std::string>{} : variable.labels());
+    text += '\n';
   }
 
   /// The record `name rows columns [ numbers by rows ]`.
@@ -128,6 +133,9 @@ class SepsetText {
     return list([&] { return scanner.number<Index>("an index or ']'"); });
   }
 
+  std::vector<std::string> names() {
+    return list([&] { return quoted(); });
+  }
   std::vector<double> doubles() {
     return list([&] { return scanner.number<double>("a number or ']'"); });
   }
@@ -137,7 +145,7 @@ class SepsetText {
   void read_variable(Model& model) {
     std::string name = quoted();
     const auto states = scanner.number<Index>("the number of states");
-    std::vector<std::string> labels = list([&] { return quoted(); });
+    std::vector<std::string> labels = names();
     if (!labels.empty() && labels.size() != states)
       detail::fail<InvalidModel>(
           {"variable '", name, "' has ", states, " states, but ", labels.size(), " labels"});
@@ -176,6 +184,17 @@ class SepsetText {
   }
 };
 
+/// Flags the last variable of a conditional's scope, which no earlier one may have had.
+inline void claim_child(const Scope& scope, std::vector<bool>& has_distribution) {
+  if (scope.empty()) detail::fail<InvalidModel>({"a conditional needs a variable"});
+  const Variable<>& child = scope[scope.size() - 1];
+  if (child.index() >= has_distribution.size()) has_distribution.resize(child.index() + std::size_t{1});
+  if (has_distribution[child.index()])
+    detail::fail<InvalidModel>(
+        {"variable '", child.name(), "' has a ", child.is_real() ? "distribution" : "table", " already"});
+  has_distribution[child.index()] = true;
+}
+
 /// Specialised for each model that is no graph of discrete factors: its `kind`, `write(SepsetOut&, model)`, and
 /// `read(SepsetText&)`, which handle the records between the kind and `end`.
 template <typename Model>
@@ -188,6 +207,7 @@ concept HasRecords = requires {
 
 }  // namespace io
 
+/// The text of a `.sepset` file, for a model that is no graph of discrete factors.
 template <io::HasRecords Model>
 [[nodiscard]] std::string to_sepset(const Model& model) {
   io::SepsetOut out;
@@ -205,8 +225,7 @@ template <io::HasRecords Model>
                        {"this file holds a ", in.kind.text, ", not a ", io::Records<Model>::kind});
   Model model = in.scanner.at(in.kind.offset, [&] { return io::Records<Model>::read(in); });
   in.scanner.expect("end");
-  if (const io::Token rest = in.scanner.next(); !rest.is_end())
-    in.scanner.unexpected(rest, "nothing after 'end'");
+  in.scanner.expect_end("nothing after 'end'");
   return model;
 }
 

@@ -15,16 +15,20 @@ namespace sepset {
 /// A number from 0 to 1 for each ordered pair of variables.
 class ArcStrengths {
  public:
+  /// All zero.
   explicit ArcStrengths(std::shared_ptr<const Registry> variables)
       : variables_(std::move(variables)), values_(std::size_t{size()} * size()) {}
 
+  /// For `HasVariables`.
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept { return variables_; }
+  /// The number of variables.
   [[nodiscard]] Index size() const noexcept { return variables_->size(); }
 
   /// Of the arc in this direction.
   [[nodiscard]] double arc(Index parent, Index child) const {
     return values_.at(std::size_t{child} * size() + parent);
   }
+  /// By name. Throws `InvalidArgument` for an unknown one.
   [[nodiscard]] double arc(std::string_view parent, std::string_view child) const {
     return arc(variables_->at(parent).index(), variables_->at(child).index());
   }
@@ -57,9 +61,10 @@ class ArcStrengths {
   std::vector<double> values_;
 };
 
+/// The options of `bootstrap`.
 struct BootstrapOptions {
-  std::size_t replicates = 200;
-  std::uint64_t seed = 0;
+  std::size_t replicates = 200;  ///< Resampled data sets, each of as many rows as the data.
+  std::uint64_t seed = 0;        ///< The same seed gives the same result.
   /// Zero means all. The result does not depend on it. The search must have no progress callback of its own.
   unsigned threads = 0;
   /// Its value is the share that is done.
@@ -97,11 +102,9 @@ template <StructureSearch Search>
            graphs.size() < options.replicates);
   ArcStrengths strengths{data.shared_variables()};
   const double share = 1 / static_cast<double>(graphs.size());
-  const Dataset no_rows{data, 0};
-  const SearchOptions known = learning::options_of(search);
-  const learning::SearchSpace<> space{no_rows, known};
-  for (Pdag& graph : graphs) {
-    space.orient_constrained_edges(graph);
+  const learning::ArcRules<> rules{data.variables(), learning::options_of(search).constraints};
+  for (const Pdag& learned : graphs) {
+    const Pdag graph = rules.to_columns(rules.directed(learned));
     for (Index child = 0; child < graph.size(); ++child) {
       for (const Index parent : graph.parents(child)) strengths.add(parent, child, share);
       for (const Index other : graph.neighbours(child)) strengths.add(other, child, share / 2);
@@ -110,15 +113,21 @@ template <StructureSearch Search>
   return strengths;
 }
 
+/// The options of `arc_posteriors`.
 struct OrderMcmcOptions {
+  /// Without a limit on parents, it is 3.
+  Constraints constraints{};
   /// Orders that are averaged, one for each sweep of as many proposals as there are variables.
   std::size_t samples = 5000;
-  std::size_t burn_in = 1000;
+  std::size_t burn_in = 1000;  ///< Sweeps before those.
   /// A variable's parents are among so many candidates: its neighbours in the best graph found, and then those
   /// that gain most on their own. At most 30.
   Index candidates = 12;
-  /// Without a limit on parents, it is 3. The value of progress is the log weight of the current order.
-  SearchOptions search{};
+  std::uint64_t seed = 0;  ///< The same seed gives the same result.
+  /// Zero means all. The result does not depend on it.
+  unsigned threads = 0;
+  /// Its value is the log weight of the current order.
+  ProgressCallback progress{};
 };
 
 namespace learning {
@@ -250,16 +259,16 @@ template <ScorePolicy Score = BDeu>
                                           const OrderMcmcOptions& options = {}) {
   detail::require_option(options.samples > 0, "samples", "at least 1", 0);
   detail::require_option(options.candidates <= 30, "candidates", "at most 30", options.candidates);
-  SearchOptions quiet = options.search;
-  quiet.progress = {};
+  const SearchOptions quiet{
+      .constraints = options.constraints, .seed = options.seed, .threads = options.threads};
   learning::SearchSpace<> space{data, quiet};
   learning::FamilyScorer<Score> scorer{space, score};
   learning::OrderChain<Score> chain{scorer, OrderSearch<Score>{score, quiet}.learn(data), options.candidates};
-  RandomStream random{quiet.seed};
+  RandomStream random{options.seed};
   ArcStrengths sums{data.shared_variables()};
   double samples = 0;
   for (std::size_t sweep = 0, goes = 1; goes != 0 && sweep < options.burn_in + options.samples; ++sweep) {
-    goes = detail::goes_on(options.search.progress, sweep + 1, chain.sweep(random)) ? 1 : 0;
+    goes = detail::goes_on(options.progress, sweep + 1, chain.sweep(random)) ? 1 : 0;
     if (sweep < options.burn_in && goes != 0) continue;
     chain.for_each_arc([&](Index parent, Index child, double probability) {
       sums.add(space.column(parent), space.column(child), probability);

@@ -13,11 +13,11 @@
 // How well a network fits data.
 namespace sepset {
 
-/// The weighted sum of the rows' log-probabilities, with missing cells summed out.
-template <DirectedModel Network>
-[[nodiscard]] double log_likelihood(const exact::Engine<Network, SumProduct>& engine, const Dataset& rows) {
-  const auto logs = rows.is_over(engine.variables()) ? engine.log_evidence(rows)
-                                                     : engine.log_evidence(rows.matched_to(engine));
+namespace learning {
+
+/// Over all shards. A row without weight may be impossible.
+template <std::ranges::random_access_range Logs>
+double weighted_sum(const Logs& logs, const Dataset& rows) {
   double sum = 0;
   for (std::size_t row = 0; row < rows.size(); ++row)
     sum += rows.weight(row) > 0 ? rows.weight(row) * logs[row] : 0;
@@ -25,12 +25,34 @@ template <DirectedModel Network>
   return sum;
 }
 
-/// The free parameters of its tables, were they all dense and untied.
+}  // namespace learning
+
+/// The weighted sum of the rows' log-probabilities, with missing cells summed out.
 template <DirectedModel Network>
+[[nodiscard]] double log_likelihood(const exact::Engine<Network, SumProduct>& engine, const Dataset& rows) {
+  return learning::weighted_sum(rows.is_over(engine.variables()) ? engine.log_evidence(rows)
+                                                                 : engine.log_evidence(rows.matched_to(engine)),
+                                rows);
+}
+
+/// A network of any kind of variables, whose `parents(variable)` is a `Scope`.
+template <typename M>
+concept HasParents = HasVariables<M> && requires(const M& net, const Variable<>& variable) {
+  { net.parents(variable) } -> std::same_as<Scope>;
+};
+
+/// The free parameters of its tables, were they all dense and untied, and of its regressions.
+template <HasParents Network>
 [[nodiscard]] double parameters_of(const Network& net) {
   double count = 0;
-  for (const Variable<>& variable : net.variables())
-    count += static_cast<double>(entry_count(net.parents(variable).extents())) * (variable.cardinality() - 1);
+  for (const Variable<>& variable : net.variables()) {
+    const Scope parents = net.parents(variable);
+    double inputs = 1;
+    for (const Variable<>& parent : parents) inputs += parent.dimension();
+    const double size = variable.dimension();
+    count += static_cast<double>(entry_count(parents.extents())) *
+             (size * inputs + size * (size + 1) / 2 + variable.cardinality() - 1);
+  }
   return count;
 }
 
@@ -44,23 +66,26 @@ template <DirectedModel Network>
     features.edit_column(engine.variables().index_of(target)).set(row, unobserved);
   const auto posteriors = engine.infer(features, {.targets = {target}});
   std::vector<State> states(rows.size(), unobserved);
+  const auto marginals = posteriors.marginal(target);
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    const auto marginal = posteriors.marginal(target).row(static_cast<Eigen::Index>(row));
+    const auto marginal = marginals.row(static_cast<Eigen::Index>(row));
     if (!posteriors.is_impossible(row))
       states[row] = static_cast<State>(std::max_element(marginal.begin(), marginal.end()) - marginal.begin());
   }
   return states;
 }
 
+/// The options of `cross_validate`.
 struct ValidationOptions {
-  std::size_t folds = 10;
+  std::size_t folds = 10;  ///< From 2 to the number of rows.
   /// The variable to classify, if any.
   std::string target{};
-  std::uint64_t seed = 0;
+  std::uint64_t seed = 0;  ///< For the shuffle.
   /// Its value is the share of the folds that is done. Stopping leaves out the rest.
   ProgressCallback progress{};
 };
 
+/// The result of `cross_validate`.
 struct Validation {
   /// For each row, when it was held out.
   double log_likelihood = 0;
@@ -109,10 +134,10 @@ template <std::invocable<const Dataset&> Learn>
 
 /// An independence that a graph implies, and what the data say of it.
 struct ImpliedIndependence {
-  Variable<> first;
-  Variable<> second;
-  Scope given;
-  TestResult test;
+  Variable<> first;   ///< The one whose parents are given.
+  Variable<> second;  ///< No descendant of it.
+  Scope given;        ///< The parents of `first`.
+  TestResult test;    ///< Before any adjustment.
   /// By Holm's method: reject those below your level, and the chance of any false rejection is at most that.
   double adjusted_p_value = 1;
 };
@@ -123,9 +148,7 @@ template <IndependenceTest Test = GSquared>
 [[nodiscard]] std::vector<ImpliedIndependence> check_model(const Dag& dag, const Dataset& data,
                                                            const Test& test = {}) {
   const Registry& variables = data.variables();
-  if (dag.size() != variables.size())
-    detail::fail<InvalidArgument>(
-        {"the graph has ", dag.size(), " vertices, and the data ", variables.size(), " variables"});
+  learning::require_vertex_per_column(dag.size(), data);
   const RowSets<std::void_t<Test>> sets{data};
   Counter<std::void_t<Test>> counter{sets};
   const std::vector<Index> order = topological_order(dag);

@@ -6,37 +6,35 @@
 #include <utility>
 #include <vector>
 
-#include "sepset/graph/equivalence.hpp"
+#include "sepset/learn/class_member.hpp"
 #include "sepset/learn/expectations.hpp"
+#include "sepset/learn/iteration_report.hpp"
 #include "sepset/learn/parameter_counts.hpp"
 
 namespace sepset {
 
-struct FitReport {
+/// How `fit` ended. The iterations are EM's, so none on complete data. The objective is the log-likelihood plus
+/// the prior's term, before the last update.
+struct FitReport : IterationReport {
   /// These rows of the tables are their prior, or uniform.
   std::vector<UnseenRows> unseen{};
-  /// Of EM; zero if the data was complete.
-  std::size_t iterations = 0;
-  bool converged = true;
-  /// Of EM: the log-likelihood plus the prior's term, before the last update.
-  double objective = 0;
 };
 
 /// All but `report` are for EM.
 struct FitOptions {
   /// Converged means that an iteration raised the objective by less than this for each row.
   double tolerance = 1e-6;
-  std::size_t max_iterations = 500;
+  std::size_t max_iterations = 500;  ///< Of each run.
   /// Further runs from random tables. The one with the highest objective is kept.
   unsigned restarts = 0;
-  std::uint64_t seed = 0;
+  std::uint64_t seed = 0;  ///< For the random tables.
   /// Whether the first run starts from the given network's tables. Their zeros then stay.
   bool starts_from_tables = false;
   /// Zero means all. The result does not depend on it.
   unsigned threads = 0;
   /// Its value is the objective, which with an exact E-step never falls within a run.
   ProgressCallback progress{};
-  FitReport* report = nullptr;
+  FitReport* report = nullptr;  ///< If given, it is told how the fit ended.
 };
 
 namespace learning {
@@ -89,7 +87,7 @@ class EmRun {
 
   FitReport iterate(Network& net, std::size_t& iterations) {
     auto engine = expectation_.engine(net);
-    FitReport own{.converged = false, .objective = -HUGE_VAL};
+    FitReport own{{.objective = -HUGE_VAL}};
     for (std::size_t step = 0; step < options_.max_iterations && !own.converged && !was_stopped_; ++step) {
       if (step > 0) engine.update(net);
       const ExpectedCounts expected = blocks_.expect(expectation_, engine, net, options_.threads);
@@ -130,7 +128,7 @@ template <NetworkStructure Structure, PriorPolicy Prior = MaximumLikelihood,
   ParameterCounts<Prior> counts{structure, prior};
   if (data.first_incomplete_variable() == no_index) {
     counts.add_available(data);
-    if (options.report != nullptr) *options.report = {counts.unseen_rows()};
+    if (options.report != nullptr) *options.report = {{.converged = true}, counts.unseen_rows()};
     return counts.network();
   }
   std::optional<decltype(counts.network())> start;
@@ -147,42 +145,6 @@ template <NetworkStructure Structure, PriorPolicy Prior = MaximumLikelihood,
   auto net = em.run(std::move(start));
   if (options.report != nullptr) *options.report = std::move(em.report);
   return net;
-}
-
-/// A member of the class. If tests left it with none, its arcs and then its edges are taken in the order of
-/// names, and turned where they would close a cycle.
-template <DirectedGraph G>
-[[nodiscard]] Dag member_of(const G& graph, const Dataset& data) {
-  if constexpr (std::same_as<G, Dag>) {
-    return graph;
-  } else {
-    if (graph.size() != data.variables().size())
-      detail::fail<InvalidArgument>(
-          {"the graph has ", graph.size(), " vertices, and the data ", data.variables().size(), " variables"});
-    const Dataset no_rows{data, 0};
-    const SearchOptions options{.threads = 1};
-    const learning::SearchSpace<> space{no_rows, options};
-    Pdag by_name{graph.size()};
-    Dag forced{graph.size()};
-    for (const bool arcs : {true, false}) {
-      for (Index vertex = 0; vertex < graph.size(); ++vertex) {
-        std::vector<Index> others;
-        for (const Index other :
-             arcs ? graph.parents(space.column(vertex)) : graph.neighbours(space.column(vertex)))
-          others.push_back(space.vertex(other));
-        std::ranges::sort(others);
-        for (const Index other : others) {
-          arcs ? by_name.set_arc(other, vertex) : by_name.set_edge(other, vertex);
-          static_cast<void>(forced.add_arc(other, vertex) || forced.add_arc(vertex, other));
-        }
-      }
-    }
-    const Dag member = consistent_extension(by_name).value_or(forced);
-    learning::ParentSets parents;
-    for (Index vertex = 0; vertex < graph.size(); ++vertex)
-      parents.push_back(flagged(flags_of(member.parents(vertex), graph.size())));
-    return space.to_dag(parents);
-  }
 }
 
 /// The same for a DAG, or a member of a class, whose vertex i is the data's variable i.

@@ -6,21 +6,20 @@
 #include <vector>
 
 #include "sepset/data/counter.hpp"
+#include "sepset/learn/data_checks.hpp"
 #include "sepset/learn/special_functions.hpp"
 
 // Tests of independence on real columns. A row that lacks one of a test's variables is left out of it.
 namespace sepset {
 
+/// What a test of independence found.
 struct TestResult {
-  double statistic = 0;
-  double degrees_of_freedom = 0;
-  double p_value = 1;
+  double statistic = 0;           ///< Higher is further from independence.
+  double degrees_of_freedom = 0;  ///< Of its chi-squared distribution; zero for a normal one.
+  double p_value = 1;             ///< The chance of so high a statistic under independence.
 };
 
 namespace learning {
-
-/// No search or test counts a table with more cells.
-inline constexpr std::size_t max_counted_cells = std::size_t{1} << 22U;
 
 /// Twice the highest log-likelihood, but for a constant. A configuration with too few rows for a variance takes
 /// that of the others.
@@ -44,8 +43,8 @@ inline double twice_peak(const FamilyRegression& family) noexcept {
 }
 
 /// What the scope's real variables add to the likelihood ratio, under a conditional linear Gaussian model.
-template <typename Sets>
-TestResult real_likelihood_ratio(Counter<Sets>& counter, std::span<const Index> scope) {
+template <std::same_as<void> Lazy>
+TestResult real_likelihood_ratio(Counter<Lazy>& counter, std::span<const Index> scope) {
   const Registry& variables = counter.data().variables();
   TestResult result;
   std::vector<Index> given;
@@ -78,19 +77,14 @@ TestResult real_likelihood_ratio(Counter<Sets>& counter, std::span<const Index> 
   return std::isnan(result.statistic) ? TestResult{} : result;
 }
 
-inline void require_scalar(const Variable<>& variable) {
-  if (variable.dimension() > 1)
-    detail::fail<InvalidArgument>(
-        {"scores and tests take no vectors, and '", variable.name(), "' has dimension ", variable.dimension()});
-}
-
 }  // namespace learning
 
 /// Fisher's z of the partial correlation: |atanh r| sqrt(rows - given - 3), against a normal distribution.
 /// A discrete column is an `InvalidArgument`.
 struct FisherZ {
-  template <typename Sets>
-  TestResult operator()(Counter<Sets>& counter, std::span<const Index> scope) const {
+  /// See `IndependenceTest`.
+  template <std::same_as<void> Lazy>
+  TestResult operator()(Counter<Lazy>& counter, std::span<const Index> scope) const {
     for (const Index variable : scope) counter.data().variables()[variable].require_dimension(1);
     thread_local std::vector<Index> family;
     family.assign(scope.rbegin(), scope.rend());

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "sepset/data/counter.hpp"
+#include "sepset/learn/data_checks.hpp"
 #include "sepset/learn/priors.hpp"
-#include "sepset/learn/search/family_scorer.hpp"
 #include "sepset/model/bayesian_network.hpp"
 
 namespace sepset {
@@ -17,38 +18,48 @@ namespace sepset {
 template <typename M>
 concept NetworkStructure = DirectedModel<M> && requires(const M& net, const Variable<>& variable) {
   { net.tie_of(variable) } -> std::same_as<Index>;
+  { net.graph() } -> std::same_as<const Dag&>;
 };
+
+namespace learning {
+
+/// Gives an empty network these variables and arcs. With parents first no arc needs a search for a cycle, now
+/// or when its table is set.
+template <HasVariables Owner, DirectedModel Network>
+void copy_graph(const Dag& dag, const Owner& owner, Network& net) {
+  net.share_variables(owner);
+  for (const Index child : topological_order(dag)) {
+    for (const Index parent : dag.parents(child)) net.add_arc(net.variables()[parent], net.variables()[child]);
+  }
+}
+
+}  // namespace learning
 
 /// A DAG over a data set's variables, as a network without tables. Throws `InvalidArgument` if its size
 /// differs.
 template <std::same_as<Dag> G>
 [[nodiscard]] auto network_of(const G& dag, const Dataset& data) {
-  if (dag.size() != data.variables().size())
-    detail::fail<InvalidArgument>(
-        {"the graph has ", dag.size(), " vertices, and the data ", data.variables().size(), " variables"});
+  learning::require_vertex_per_column(dag.size(), data);
   std::conditional_t<std::same_as<G, Dag>, BayesianNetwork<>, G> net;
-  net.share_variables(data);
-  for (const Index child : topological_order(dag)) {
-    for (const Index parent : dag.parents(child)) net.add_arc(net.variables()[parent], net.variables()[child]);
-  }
+  learning::copy_graph(dag, data, net);
   return net;
 }
 
 /// Configurations of a variable's parents that no row of the data has.
 struct UnseenRows {
-  Variable<> variable;
-  std::size_t count;
-  std::string first;  ///< Such as "rain=true, wind=high".
+  Variable<> variable;  ///< The child.
+  std::size_t count;    ///< How many configurations.
+  std::string first;    ///< Such as "rain=true, wind=high".
 };
 
 /// The counts of a network's families, to which data can be added at any time. Tied tables share their counts.
-template <PriorPolicy Prior = MaximumLikelihood, typename Network = BayesianNetwork<>>
+template <PriorPolicy Prior = MaximumLikelihood, NetworkStructure Network = BayesianNetwork<>>
 class ParameterCounts {
  public:
   /// Throws `InvalidModel` for a table past `max_table_entries`.
   template <NetworkStructure Structure>
   explicit ParameterCounts(const Structure& structure, const Prior& prior = {}) {
-    blank_.share_variables(structure);
+    learning::copy_graph(structure.graph(), structure, blank_);
     std::map<Index, Index> first_of_tie;
     for (const Variable<>& variable : structure.variables()) {
       const Scope parents = structure.parents(variable);
@@ -69,6 +80,7 @@ class ParameterCounts {
     }
   }
 
+  /// The network's.
   [[nodiscard]] const Registry& variables() const noexcept { return blank_.variables(); }
 
   /// Adds complete rows, whose columns are matched by name and label. Throws `InvalidArgument` for a missing
@@ -123,6 +135,7 @@ class ParameterCounts {
     return sum;
   }
 
+  /// An entry for each table with rows that have no counts.
   [[nodiscard]] std::vector<UnseenRows> unseen_rows() const {
     std::vector<UnseenRows> unseen;
     for (const Variable<>& variable : variables()) {
