@@ -60,6 +60,25 @@ constexpr std::vector<Index> reached_from(Vertices vertices, Index size, const N
   return flagged(flags);
 }
 
+/// The vertices of an acyclic graph, each before those that `next` leads to.
+template <std::invocable<Index> Next>
+constexpr std::vector<Index> order_along(Index size, const Next& next) {
+  PlainVector<Index> waiting(size);
+  for (Index vertex = 0; vertex < size; ++vertex) {
+    for (const Index other : next(vertex)) ++waiting[other];
+  }
+  std::vector<Index> order;
+  for (Index vertex = 0; vertex < size; ++vertex) {
+    if (waiting[vertex] == 0) order.push_back(vertex);
+  }
+  for (std::size_t done = 0; done < order.size(); ++done) {
+    for (const Index other : next(order[done])) {
+      if (--waiting[other] == 0) order.push_back(other);
+    }
+  }
+  return order;
+}
+
 }  // namespace detail
 
 /// The vertices with a directed path to one of these, in increasing order.
@@ -74,18 +93,7 @@ constexpr std::vector<Index> reached_from(Vertices vertices, Index size, const N
 
 /// The vertices, each after its parents.
 [[nodiscard]] constexpr std::vector<Index> topological_order(const Dag& dag) {
-  std::vector<Index> order;
-  PlainVector<Index> waiting(dag.size());
-  for (Index vertex = 0; vertex < dag.size(); ++vertex) {
-    waiting[vertex] = to_index(dag.parents(vertex).size());
-    if (waiting[vertex] == 0) order.push_back(vertex);
-  }
-  for (std::size_t done = 0; done < order.size(); ++done) {
-    for (const Index child : dag.children(order[done])) {
-      if (--waiting[child] == 0) order.push_back(child);
-    }
-  }
-  return order;
+  return detail::order_along(dag.size(), [&](Index vertex) { return dag.children(vertex); });
 }
 
 /// The undirected graph that joins each vertex to its parents, and those to each other.

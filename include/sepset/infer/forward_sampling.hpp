@@ -24,10 +24,9 @@ class ForwardSampler {
   requires std::floating_point<typename Model::Scalar>
   explicit ForwardSampler(const Model& net)
       : variables_(net.shared_variables()), thresholds_(variables_->size()) {
-    Dag dag{variables_->size()};
     net.for_each_factor([&]<Factor F>(std::span<const Index> family, const F& function, Index /*function_id*/) {
       parents_.append(family.first(family.size() - 1));
-      static_cast<void>(dag.set_parents(family.back(), parents_[family.back()]));
+
       std::vector<Index> extents = Scope{*variables_, family}.extents();
       if constexpr (!DenseFactor<F>) {
         if (entry_count(extents) > largest_table) {
@@ -40,7 +39,8 @@ class ForwardSampler {
       const Table<double> table = to_table<double>(function, std::move(extents)).as(Entries::potentials);
       thresholds_[family.back()] = thresholds_of(table);
     });
-    order_ = topological_order(dag);
+    order_ = detail::order_along(parents_.size(), [&](Index variable) { return parents_[variable]; });
+    std::reverse(order_.begin(), order_.end());
   }
 
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept { return variables_; }

@@ -23,7 +23,13 @@ struct FinalMessages {
   [[nodiscard]] SEPSET_NOINLINE std::vector<double> log_marginal(std::span<const Index> scope) const {
     PlainVector<Index> extents;
     for (const Index variable : scope) extents.push_back(field->states(variable));
-    for (const Link& link : field->links_of(scope[0])) {
+    // A hub has too many links to search for each of its factors.
+    const Index start =
+        *std::ranges::min_element(scope, {}, [&](Index variable) { return field->links_of(variable).size(); });
+    for (const Link& end : field->links_of(start)) {
+      const bool is_reversed = start != scope[0] && field->is_variable(end.other);
+      if (is_reversed && end.other != scope[0]) continue;
+      const Link& link = is_reversed ? field->links[field->twin(end)] : end;
       const PlainVector<Index> inboxes = inboxes_from(link, scope);
       if (inboxes.size() != scope.size()) continue;
       if (entry_count(extents) > max_table_entries)
