@@ -9,7 +9,7 @@
 #include "sepset/core/real_variable.hpp"
 #include "sepset/factor/linear_gaussian.hpp"
 #include "sepset/factor/scope.hpp"
-#include "sepset/kernel/givens.hpp"
+#include "sepset/kernel/dense/givens.hpp"
 
 namespace sepset {
 
@@ -62,7 +62,9 @@ class GaussianFactor {
                                   detail::coordinate_count(scope_) + 1, " finite numbers"});
   }
 
+  /// Its variables, in the order given.
   [[nodiscard]] const Scope& scope() const noexcept { return scope_; }
+  /// Its numbers, in square-root form.
   [[nodiscard]] const GaussianRows& form() const noexcept { return form_; }
 
   /// At these coordinates. Throws `InvalidArgument` for another number of them.

@@ -25,12 +25,14 @@ class GaussianTerms {
     double log_scale;
   };
 
+  /// The part in information form.
   PlainVector<Entry> entries;
 
   /// The number of terms in square-root form.
   [[nodiscard]] Index size() const noexcept { return variables_.size(); }
   /// Real and discrete. In a network the child is last.
   [[nodiscard]] std::span<const Index> variables(Index term) const noexcept { return variables_[term]; }
+  /// Those of its real variables, in order.
   [[nodiscard]] std::span<const Index> coordinates(Index term) const noexcept { return coordinates_[term]; }
   /// Its discrete variables.
   [[nodiscard]] std::span<const Index> selectors(Index term) const noexcept { return selectors_[term]; }

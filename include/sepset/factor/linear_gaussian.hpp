@@ -5,17 +5,20 @@
 #include <vector>
 
 #include "sepset/factor/coefficients.hpp"
-#include "sepset/kernel/cholesky.hpp"
+#include "sepset/kernel/dense/cholesky.hpp"
 
 namespace sepset {
 
 /// exp(log_scale - |A x - b|^2 / 2): a Gaussian function in square-root form.
 struct GaussianRows {
+  /// The number of coordinates of x.
   std::size_t width = 0;
   /// The rows of [A b].
   std::vector<double> values{};
+  /// The log of the factor in front.
   double log_scale = 0;
 
+  /// Of A.
   [[nodiscard]] std::size_t rows() const noexcept { return values.size() / (width + 1); }
 };
 
@@ -28,6 +31,7 @@ struct LinearGaussian {
   /// For a vector: its covariance matrix, the diagonal of that, or one variance for all coordinates.
   Coefficients variance = 1.0;
 
+  /// Member by member.
   friend bool operator==(const LinearGaussian&, const LinearGaussian&) = default;
 
   /// Gives each part its full shape. Throws `InvalidModel`, about `owner`, if one does not fit.
@@ -59,7 +63,7 @@ struct LinearGaussian {
       form.log_scale -= std::log(root[i * (outputs + 1)]) + log_two_pi / 2;
     }
     for (std::size_t column = 0; column <= form.width; ++column)
-      kernel::forward_substitute(root.data(), outputs, &form.values[column], form.width + 1);
+      kernel::forward_substitute(root.data(), outputs, outputs, &form.values[column], form.width + 1);
     return form;
   }
 

@@ -6,10 +6,12 @@
 
 #include "sepset/core/progress.hpp"
 #include "sepset/family/boltzmann_machine.hpp"
+#include "sepset/kernel/dense/product.hpp"
 #include "sepset/learn/iteration_report.hpp"
 
 namespace sepset {
 
+/// For contrastive divergence.
 struct ContrastiveOptions {
   /// The k of CD-k: Gibbs sweeps for each update.
   std::size_t sweeps = 1;
@@ -19,6 +21,7 @@ struct ContrastiveOptions {
   std::size_t batch_size = 32;
   /// It falls linearly to zero over the second half of the run.
   double learning_rate = 0.1;
+  /// The share of each update that carries over to the next.
   double momentum = 0.5;
   /// The penalty l2 / 2 times each squared weight, on the mean log-likelihood of a row.
   double l2 = 1e-4;
@@ -26,13 +29,16 @@ struct ContrastiveOptions {
   std::size_t clamped_sweeps = 5;
   /// Passes over the rows. It makes them all, and never reports convergence.
   std::size_t max_iterations = 50;
+  /// The same seed gives the same result.
   std::uint64_t seed = 0;
   /// For large machines; zero means all. The result does not depend on it.
   unsigned threads = 0;
   /// Its value is the objective: the root mean square, over the weights, of a pass's mean gradient.
   ProgressCallback progress{};
+  /// If given, it is told how the run ended.
   IterationReport* report = nullptr;
 
+  /// Throws `InvalidArgument` for an option out of range.
   void check() const {
     detail::require_option(sweeps > 0 && clamped_sweeps > 0, "sweeps or clamped_sweeps", "at least 1", 0);
     detail::require_option(batch_size > 0, "batch_size", "at least 1", 0);
@@ -125,8 +131,12 @@ class Contrast {
     parallel_for(static_cast<std::size_t>(gradient_.cols()), threads_, [&](std::size_t begin, std::size_t end) {
       const auto first = static_cast<Size>(begin);
       const auto last = static_cast<Size>(end);
-      Loops::multiply_any(&gradient_(0, first), &states_(machine_.size() - rows, 0), machine_.size(),
-                          {&signed_(0, first), 1, 2 * batch_}, rows, 2 * batch_, last - first);
+      dense::multiply<Eigen::Dynamic, T>({{&gradient_(0, first), 1, rows},
+                                          {&states_(machine_.size() - rows, 0), 1, machine_.size()},
+                                          {&signed_(0, first), 1, 2 * batch_},
+                                          rows,
+                                          2 * batch_,
+                                          last - first});
       for (Size i = first * rows; i < last * rows; ++i) {
         pass_sum_(i) += gradient_(i);
         weights[i] += velocity_(i) = momentum * velocity_(i) + rate * (gradient_(i) - l2 * weights[i]);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <new>
 #include <vector>
@@ -24,11 +25,21 @@ struct LineAllocator {
   template <typename Other>
   explicit LineAllocator(const LineAllocator<Other>& /*other*/) noexcept {}
 
-  T* allocate(std::size_t size) { return static_cast<T*>(::operator new(size * sizeof(T), line)); }
-  void deallocate(T* memory, std::size_t /*size*/) noexcept { ::operator delete(memory, line); }
+  // The aligned `operator new` takes several times as long as the plain one, which tells on short sequences. So
+  // this takes a line more, and notes how much it skipped in the byte before.
+  T* allocate(std::size_t size) {
+    auto* const bytes = static_cast<unsigned char*>(::operator new(size * sizeof(T) + line));
+    const std::size_t skipped = line - reinterpret_cast<std::uintptr_t>(bytes) % line;
+    bytes[skipped - 1] = static_cast<unsigned char>(skipped);
+    return reinterpret_cast<T*>(bytes + skipped);
+  }
+  void deallocate(T* memory, std::size_t /*size*/) noexcept {
+    auto* const bytes = reinterpret_cast<unsigned char*>(memory);
+    ::operator delete(bytes - bytes[-1]);
+  }
   friend bool operator==(LineAllocator /*a*/, LineAllocator /*b*/) noexcept { return true; }
 
-  static constexpr std::align_val_t line{64};
+  static constexpr std::size_t line = 64;
 };
 
 template <typename T>
@@ -127,6 +138,11 @@ struct CaseRows {
         out, length, [shift = P::broadcast(centre)](Type value) { return P::minus(value, shift); }, values);
   }
 
+  static void negate(double* values, std::size_t length) {
+    map(
+        values, length, [](Type value) { return Eigen::internal::pnegate(value); }, values);
+  }
+
   static void multiply(double* out, const double* a, const double* b, std::size_t length) {
     map(
         out, length, [](Type x, Type y) { return P::times(x, y); }, a, b);
@@ -141,25 +157,6 @@ struct CaseRows {
     }
     if (i < length) totals[0] = P::plus(totals[0], P::load(values + i));
     return P::add_lanes(P::plus(totals[0], totals[1]));
-  }
-
-  /// out = keep a + scale b, and returns out . other. Its length is free, and its arguments may be the same.
-  static double blend(double* out, double keep, const double* a, double scale, const double* b,
-                      const double* other, std::size_t length) {
-    Type total = P::zero();
-    std::size_t i = 0;
-    for (; i + P::width <= length; i += P::width) {
-      const Type value =
-          P::multiply_add(P::broadcast(scale), P::load(b + i), P::times(P::broadcast(keep), P::load(a + i)));
-      P::store(out + i, value);
-      total = P::multiply_add(value, P::load(other + i), total);
-    }
-    double product = P::add_lanes(total);
-    for (; i < length; ++i) {
-      out[i] = keep * a[i] + scale * b[i];
-      product += out[i] * other[i];
-    }
-    return product;
   }
 
   /// out += scale values

@@ -49,10 +49,8 @@ class CollapsedChain {
     for (const std::size_t end : ends_) {
       load_document(at, end);
       for (; at < end; ++at) {
-#if defined(__GNUC__)
         const T* const later = &counts_(0, tokens_[std::min(at + 6, tokens_.size() - 1)].word);
-        for (Index k = 0; k < std::min<Index>(rows_, 64); k += lanes) __builtin_prefetch(later + k);
-#endif
+        for (Index k = 0; k < std::min<Index>(rows_, 64); k += lanes) Eigen::internal::prefetch(later + k);
         resample(tokens_[at], random.uniform());
       }
     }

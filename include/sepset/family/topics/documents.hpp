@@ -6,9 +6,10 @@
 #include <vector>
 
 #include "sepset/core/buffer.hpp"
+#include "sepset/core/matrix.hpp"
 #include "sepset/core/parallel.hpp"
 #include "sepset/family/corpus.hpp"
-#include "sepset/kernel/dense/semidefinite.hpp"
+#include "sepset/kernel/dense/loops.hpp"
 #include "sepset/kernel/rows.hpp"
 #include "sepset/learn/special_functions.hpp"
 

@@ -4,8 +4,8 @@
 #include <span>
 
 #include "sepset/core/matrix.hpp"
-#include "sepset/kernel/cholesky.hpp"
-#include "sepset/kernel/givens.hpp"
+#include "sepset/kernel/dense/cholesky.hpp"
+#include "sepset/kernel/dense/givens.hpp"
 
 #include <Eigen/Cholesky>
 

@@ -160,11 +160,7 @@ inline PlainVector<double> inverse_column(const double* root, std::size_t stride
                                           std::size_t j) {
   PlainVector<double> column(size);
   column[j] = 1;
-  for (std::size_t pivot = 0; pivot < size; ++pivot) {
-    for (std::size_t above = 0; above < pivot; ++above)
-      column[pivot] -= root[above * stride + pivot] * column[above];
-    column[pivot] /= root[pivot * (stride + 1)];
-  }
+  kernel::forward_substitute(root, stride, size, column.data());
   kernel::back_substitute(root, stride, size, size, column.data());
   return column;
 }
@@ -211,7 +207,7 @@ class SiteConditionals {
         problem_.for_each_in_row(first + i, [&](Index column, double value) { slope -= value * x[column]; });
         step[i] = slope;
       }
-      kernel::forward_substitute(root(site), size, step.data());
+      kernel::forward_substitute(root(site), size, size, step.data());
       for (std::size_t i = 0; i < size; ++i) {
         longest =
             std::max(longest, std::abs(step[i]) - 4e-15 * std::abs(x[first + i]) * root(site)[i * (size + 1)]);

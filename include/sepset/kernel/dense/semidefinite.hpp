@@ -7,28 +7,8 @@
 #include "sepset/core/matrix.hpp"
 #include "sepset/kernel/dense/loops.hpp"
 
-// Products, checks and factors of covariance matrices, which may be singular and span many scales.
+// Checks and factors of covariance matrices, which may be singular and span many scales.
 namespace sepset::dense {
-
-/// out = a * b without allocating. The columns of `out` and `a` are contiguous; `b` may be a transpose.
-template <typename Out, typename A, typename B>
-SEPSET_INLINE void multiply_into(Out&& out, const A& a, const B& b) noexcept {
-  using Loops = kernel::DenseLoops<typename A::Scalar>;
-  const typename Loops::Strided right{b.data(), b.rowStride(), b.colStride()};
-  if constexpr (A::SizeAtCompileTime != Eigen::Dynamic && A::SizeAtCompileTime <= 64) {
-    Loops::multiply(out.data(), a.data(), a.colStride(), right, a.rows(), a.cols(), b.cols());
-  } else {
-    Loops::multiply_any(out.data(), a.data(), a.colStride(), right, a.rows(), a.cols(), b.cols());
-  }
-}
-
-/// a * b, where `b` may be a transpose.
-template <typename T, typename B>
-[[nodiscard]] RealMatrix<T> product(const RealMatrix<T>& a, const B& b) {
-  RealMatrix<T> out(a.rows(), b.cols());
-  multiply_into(out, a, b);
-  return out;
-}
 
 /// Throws `Kind` at the first entry that is infinite or NaN.
 template <std::derived_from<Error> Kind, typename Matrix>

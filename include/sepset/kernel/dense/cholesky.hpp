@@ -44,10 +44,11 @@ inline void back_substitute(const double* rows, std::size_t stride, std::size_t 
 }
 
 /// Solves R'x = b in place, for entries of `x` that are `step` apart.
-inline void forward_substitute(const double* rows, std::size_t size, double* x, std::size_t step = 1) noexcept {
+inline void forward_substitute(const double* rows, std::size_t stride, std::size_t size, double* x,
+                               std::size_t step = 1) noexcept {
   for (std::size_t pivot = 0; pivot < size; ++pivot) {
-    const double value = x[pivot * step] /= rows[pivot * size + pivot];
-    for (std::size_t i = pivot + 1; i < size; ++i) x[i * step] -= rows[pivot * size + i] * value;
+    const double value = x[pivot * step] /= rows[pivot * stride + pivot];
+    for (std::size_t i = pivot + 1; i < size; ++i) x[i * step] -= rows[pivot * stride + i] * value;
   }
 }
 
