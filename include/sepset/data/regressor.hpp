@@ -6,8 +6,8 @@
 
 #include "sepset/core/matrix.hpp"
 #include "sepset/data/real_columns.hpp"
-#include "sepset/kernel/cholesky.hpp"
-#include "sepset/kernel/givens.hpp"
+#include "sepset/kernel/dense/cholesky.hpp"
+#include "sepset/kernel/dense/givens.hpp"
 
 namespace sepset {
 

@@ -9,6 +9,7 @@
 #include "sepset/core/progress.hpp"
 #include "sepset/data/dataset.hpp"
 #include "sepset/graph/undirected_graph.hpp"
+#include "sepset/kernel/dense/product.hpp"
 #include "sepset/learn/iteration_report.hpp"
 #include "sepset/learn/lasso/block_descent.hpp"
 #include "sepset/learn/lasso/sample_moments.hpp"

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "sepset/core/progress.hpp"
-#include "sepset/kernel/rows.hpp"
+#include "sepset/kernel/dense/loops.hpp"
 
 namespace sepset {
 
@@ -90,7 +90,8 @@ class Lbfgs {
   static double blend(Vector& out, double keep, const Vector& a, double scale, const Vector& b,
                       const Vector& other) noexcept {
     out.resize(a.size());
-    return kernel::CaseRows<Number>::blend(out.data(), keep, a.data(), scale, b.data(), other.data(), a.size());
+    return kernel::DenseLoops<Number>::blend(out.data(), keep, a.data(), scale, b.data(), other.data(),
+                                             std::ssize(a));
   }
   [[nodiscard]] double l1(std::size_t i) const noexcept { return i < first_penalised_ ? 0 : options_.l1; }
 
