@@ -13,6 +13,7 @@
 
 namespace sepset {
 
+/// Whether a Gaussian's dimensions are independent, or have any covariance.
 enum class CovarianceKind : std::uint8_t { diagonal, full };
 
 /// Each state emits a Gaussian vector. Data has a row for each observation, and NaN in a missing cell.
@@ -22,6 +23,7 @@ class BasicGaussianEmission {
   using Normal = sequence::Normal<T>;
 
  public:
+  /// A row for each observation.
   using Data = Matrix;
 
   /// Diagonal: both have a row for each state. Throws `InvalidModel` for a wrong shape or value.
@@ -65,9 +67,13 @@ class BasicGaussianEmission {
     return copy;
   }
 
+  /// The number of hidden states.
   [[nodiscard]] Index state_count() const noexcept { return to_index(normals_.size()); }
+  /// The number of columns of an observation.
   [[nodiscard]] Index dimension() const noexcept { return to_index(normals_[0].size()); }
+  /// Of all states' covariances.
   [[nodiscard]] CovarianceKind kind() const noexcept { return kind_; }
+  /// The number of free parameters.
   [[nodiscard]] std::size_t parameter_count() const noexcept {
     const std::size_t size = dimension();
     return normals_.size() * (size + (size + normals_[0].spread.size()) / 2);
@@ -77,6 +83,7 @@ class BasicGaussianEmission {
   [[nodiscard]] Matrix means() const {
     return tabulated(state_count(), [&](State state, Index d) { return normals_[state].mean[d]; });
   }
+  /// The covariances' diagonals, a row for each state.
   [[nodiscard]] Matrix variances() const {
     return tabulated(state_count(),
                      [&](State state, Index d) { return normals_[state].spread[normals_[state].diagonal(d)]; });
@@ -103,14 +110,24 @@ class BasicGaussianEmission {
     return static_cast<std::size_t>(data.rows());
   }
 
+  /// See `Emission`.
   void log_densities(const Data& data, const EmissionBlock& block) const {
     sequence::Points<T> points{data, block};
+    const kernel::CaseTable all = points.table();
+    const std::size_t slice = kind_ == CovarianceKind::full
+                                  ? all.length
+                                  : std::max<std::size_t>(cached_numbers / all.size / 32, 1) * 32;
+    for (std::size_t first = 0; first < all.length; first += slice) {
+      for (State state = 0; state < state_count(); ++state)
+        normals_[state].write_logs(points, all.cases(first, slice), block[state] + first);
+    }
     for (State state = 0; state < state_count(); ++state) {
-      normals_[state].log_densities(points, block[state]);
-      std::fill(block[state] + block.count, block[state] + points.length, 0);
+      normals_[state].write_gap_logs(points, block[state]);
+      std::fill(block[state] + block.count, block[state] + all.length, 0);
     }
   }
 
+  /// See `SampledEmission`.
   [[nodiscard]] Data sample(std::span<const State> states, RandomStream& random) const {
     Data data(static_cast<Eigen::Index>(states.size()), Eigen::Index{dimension()});
     for (std::size_t i = 0; i < states.size(); ++i)
@@ -118,14 +135,29 @@ class BasicGaussianEmission {
     return data;
   }
 
+  /// See `LearnableEmission`.
   [[nodiscard]] std::size_t statistic_count() const noexcept { return offset(state_count()); }
 
+  /// See `LearnableEmission`.
   void accumulate(const Data& data, const EmissionBlock& weights, std::span<T> sums) const {
     sequence::Points<T> points{data, weights};
-    for (State state = 0; state < state_count(); ++state)
-      normals_[state].accumulate(points, weights[state], &sums[offset(state)]);
+    EmissionBlock left = weights;
+    kernel::Rows<T> copy;
+    if (!points.absent.empty() || !points.partial.empty()) {
+      copy.assign(weights[0], weights[state_count()]);
+      left.values = copy.data();
+      for (State state = 0; state < state_count(); ++state)
+        normals_[state].add_gaps(points, left[state], &sums[offset(state)]);
+    }
+    const std::size_t slice =
+        kind_ == CovarianceKind::full ? dimension() : cached_numbers / sequence::block_steps;
+    for (std::size_t first = 0; first < dimension(); first += slice) {
+      for (State state = 0; state < state_count(); ++state)
+        normals_[state].add_moments(points, first, slice, left[state], &sums[offset(state)]);
+    }
   }
 
+  /// See `LearnableEmission`.
   void maximise(std::span<const T> sums) {
     std::vector<T> weights(state_count());
     for (State state = 0; state < state_count(); ++state) {
@@ -151,6 +183,9 @@ class BasicGaussianEmission {
   }
 
  private:
+  /// All diagonal states work on one slice of the observations while it is in the nearest cache.
+  static constexpr std::size_t cached_numbers = 3072;
+
   BasicGaussianEmission(const Matrix& means, CovarianceKind kind) : kind_(kind) {
     if (means.size() == 0) detail::fail<InvalidModel>({"the means must not be empty"});
     normals_.resize(static_cast<std::size_t>(means.rows()));
@@ -254,6 +289,7 @@ class BasicGaussianEmission {
   std::vector<Normal> normals_;
   T added_variance_ = 0;
 };
+/// A Gaussian emission in `double`.
 using GaussianEmission = BasicGaussianEmission<>;
 
 }  // namespace sepset

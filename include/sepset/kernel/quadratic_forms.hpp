@@ -20,6 +20,15 @@ struct CaseTable {
   std::size_t stride;
 
   [[nodiscard]] const double* operator[](std::size_t row) const noexcept { return values + row * stride; }
+
+  /// At most `count` of its cases, from `first` on.
+  [[nodiscard]] CaseTable cases(std::size_t first, std::size_t count) const noexcept {
+    return {values + first, size, std::min(count, length - first), stride};
+  }
+  /// Likewise of its dimensions.
+  [[nodiscard]] CaseTable dimensions(std::size_t first, std::size_t count) const noexcept {
+    return {(*this)[first], std::min(count, size - first), length, stride};
+  }
 };
 
 inline namespace SEPSET_ISA {
@@ -34,11 +43,13 @@ struct QuadraticForms {
     std::size_t i = 0;
     for (; i + 8 * P::width <= cases.length; i += 8 * P::width)
       diagonal_tile<8>(out, constant, cases, centre, scales, i);
+    for (; i + 4 * P::width <= cases.length; i += 4 * P::width)
+      diagonal_tile<4>(out, constant, cases, centre, scales, i);
     for (; i < cases.length; i += P::width) diagonal_tile<1>(out, constant, cases, centre, scales, i);
   }
 
   /// out = constant - |lower deviations|^2 / 2, for a lower triangular matrix by rows.
-  static void full_logs(T* out, T constant, CaseTable deviations, const T* lower) {
+  SEPSET_NOINLINE static void full_logs(T* out, T constant, CaseTable deviations, const T* lower) {
     std::size_t i = 0;
     for (; i + columns * P::width <= deviations.length; i += columns * P::width)
       full_tile<columns>(out, constant, deviations, lower, i);
@@ -46,15 +57,16 @@ struct QuadraticForms {
   }
 
   /// Adds the weighted sums of each dimension's deviations from `centre`, and of their squares.
-  static void add_moments(T* firsts, T* seconds, CaseTable cases, const T* centre, const T* weights) {
+  SEPSET_NOINLINE static void add_moments(T* firsts, T* seconds, CaseTable cases, const T* centre,
+                                          const T* weights) {
     std::size_t d = 0;
     for (; d + 4 <= cases.size; d += 4) moments_tile<4>(firsts, seconds, cases, centre, weights, d);
     for (; d < cases.size; ++d) moments_tile<1>(firsts, seconds, cases, centre, weights, d);
   }
 
   /// sums[r][c] += weighted[r - first] . deviations[c] for a tile's rows r, and c <= r < size.
-  static void add_products(T* sums, std::size_t size, CaseTable weighted, std::size_t first,
-                           CaseTable deviations) {
+  SEPSET_NOINLINE static void add_products(T* sums, std::size_t size, CaseTable weighted, std::size_t first,
+                                           CaseTable deviations) {
     for (std::size_t column = 0; column < first + tile_rows && column < size; column += columns) {
       Type tile[tile_rows][columns];
       SEPSET_UNROLL
@@ -144,10 +156,11 @@ struct QuadraticForms {
     clear(sums);
     clear(squares);
     for (std::size_t i = 0; i < cases.length; i += P::width) {
+      const Type weight = P::load(weights + i);
       SEPSET_UNROLL
       for (std::size_t r = 0; r < Count; ++r) {
         const Type deviation = P::minus(P::load(cases[first + r] + i), P::broadcast(centre[first + r]));
-        const Type weighted = P::times(deviation, P::load(weights + i));
+        const Type weighted = P::times(deviation, weight);
         sums[r] = P::plus(sums[r], weighted);
         squares[r] = P::multiply_add(weighted, deviation, squares[r]);
       }

@@ -5,47 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "sepset/core/matrix.hpp"
-#include "sepset/family/emission.hpp"
-#include "sepset/kernel/cholesky.hpp"
-#include "sepset/kernel/quadratic_forms.hpp"
+#include "sepset/family/emission/points.hpp"
+#include "sepset/kernel/dense/cholesky.hpp"
 
 namespace sepset::sequence {
-
-/// A block of observations in padded columns. Those with a NaN are listed, and are zero in the columns.
-template <std::floating_point T = double>
-struct Points {
-  Points(const RealMatrix<T>& data, const EmissionBlock& block)
-      : length(kernel::padded_length(block.count)),
-        stride(length | kernel::max_pack),
-        columns(static_cast<std::size_t>(data.cols()) * stride),
-        source(data.data() + block.first),
-        source_stride(static_cast<std::size_t>(data.rows())) {
-    const auto size = static_cast<std::size_t>(data.cols());
-    for (std::size_t d = 0; d < size; ++d) std::copy_n(source + d * source_stride, block.count, column(d));
-    if (!std::isnan(kernel::CaseRows<T>::sum(columns.data(), columns.size()))) return;
-    for (std::size_t i = 0; i < block.count; ++i) {
-      std::size_t missing = 0;
-      for (std::size_t d = 0; d < size; ++d) missing += std::isnan(at(i, d)) ? 1U : 0U;
-      if (missing > 0) (missing == size ? absent : partial).push_back(i);
-      for (std::size_t d = 0; d < size && missing > 0; ++d) column(d)[i] = 0;
-    }
-  }
-
-  [[nodiscard]] T* column(std::size_t dimension) noexcept { return &columns[dimension * stride]; }
-  [[nodiscard]] T at(std::size_t i, std::size_t dimension) const noexcept {
-    return source[dimension * source_stride + i];
-  }
-
-  std::size_t length;
-  std::size_t stride;
-  kernel::Rows<T> columns;
-  const T* source;
-  std::size_t source_stride;
-  std::vector<std::size_t> partial, absent;
-  kernel::Rows<T> centred, weighted;  // Scratch.
-  std::vector<T> deviation, spread;   // Of one partial observation, given its known cells.
-};
 
 /// One Gaussian. Its statistics are a weight and the sums of deviations from the present mean and of their
 /// products, so a large offset cancels before anything is squared.
@@ -87,39 +50,45 @@ class Normal {
     }
     for (std::size_t d = 0; d < size() && is_full(); ++d) {
       whitener_[d * padded() + d] = 1;
-      kernel::forward_substitute(root_.data(), size(), &whitener_[d], padded());
+      kernel::forward_substitute(root_.data(), size(), size(), &whitener_[d], padded());
     }
     return size();
   }
 
-  void log_densities(Points<T>& points, T* out) const {
-    is_full() ? Forms::full_logs(out, log_constant_, deviations(points), whitener_.data())
-              : Forms::diagonal_logs(out, log_constant_, cases(points), mean.data(), whitener_.data());
+  /// Of some of the points' cases, as if none had a gap. A full Gaussian takes all at once.
+  void write_logs(Points<T>& points, kernel::CaseTable cases, T* out) const {
+    is_full() ? Forms::full_logs(out, log_constant_, deviations(points, cases), whitener_.data())
+              : Forms::diagonal_logs(out, log_constant_, cases, mean.data(), whitener_.data());
+  }
+  /// Then of those that have.
+  void write_gap_logs(Points<T>& points, T* out) const {
     for (const std::size_t i : points.absent) out[i] = 0;
     for (const std::size_t i : points.partial) out[i] = condition(points, i);
   }
 
-  /// Of full products only the lower triangle is summed.
-  void accumulate(Points<T>& points, const T* all_weights, T* sums) const {
-    const std::size_t length = points.length;
-    points.weighted.resize((kernel::tile_rows + 1) * points.stride);
-    T* const weighted = points.weighted.data();
-    T* const weights = weighted + kernel::tile_rows * points.stride;
-    std::copy_n(all_weights, length, weights);
+  /// Adds the statistics of the points that have gaps, and makes their weights zero.
+  void add_gaps(Points<T>& points, T* weights, T* sums) const {
     for (const std::size_t i : points.absent) weights[i] = 0;
-    sums[0] += Loops::sum(weights, length);
-    T* const firsts = sums + 1;
-    for (const std::size_t i : points.partial) add_partial(points, i, std::exchange(weights[i], 0), firsts);
-    if (!is_full()) return Forms::add_moments(firsts, firsts + size(), cases(points), mean.data(), weights);
-    const kernel::CaseTable all = deviations(points);
-    for (std::size_t first = 0; first < size(); first += kernel::tile_rows) {
-      for (std::size_t d = first; d < std::min(size(), first + kernel::tile_rows); ++d) {
-        T* const row = weighted + (d - first) * points.stride;
-        Loops::multiply(row, weights, all[d], length);
-        firsts[d] += Loops::sum(row, length);
+    for (const std::size_t i : points.partial) add_partial(points, i, std::exchange(weights[i], 0), sums);
+  }
+
+  /// Then those of the others, in `count` dimensions from `first`: for a full Gaussian, in all. Of its products
+  /// only the lower triangle is summed.
+  void add_moments(Points<T>& points, std::size_t first, std::size_t count, const T* weights, T* sums) const {
+    const kernel::CaseTable cases = points.table().dimensions(first, count);
+    if (first == 0) sums[0] += Loops::sum(weights, cases.length);
+    T* const firsts = sums + 1 + first;
+    if (!is_full()) return Forms::add_moments(firsts, firsts + size(), cases, &mean[first], weights);
+    const kernel::CaseTable all = deviations(points, cases);
+    points.weighted.resize(kernel::tile_rows * all.stride);
+    for (std::size_t top = 0; top < size(); top += kernel::tile_rows) {
+      for (std::size_t d = top; d < std::min(size(), top + kernel::tile_rows); ++d) {
+        T* const row = &points.weighted[(d - top) * all.stride];
+        Loops::multiply(row, weights, all[d], all.length);
+        firsts[d] += Loops::sum(row, all.length);
       }
-      Forms::add_products(firsts + size(), size(), {weighted, kernel::tile_rows, length, points.stride}, first,
-                          all);
+      Forms::add_products(firsts + size(), size(),
+                          {points.weighted.data(), kernel::tile_rows, all.length, all.stride}, top, all);
     }
   }
 
@@ -159,15 +128,12 @@ class Normal {
     return (size() + kernel::tile_rows - 1) / kernel::tile_rows * kernel::tile_rows;
   }
 
-  [[nodiscard]] kernel::CaseTable cases(const Points<T>& points) const noexcept {
-    return {points.columns.data(), size(), points.length, points.stride};
-  }
-
-  kernel::CaseTable deviations(Points<T>& points) const {
-    points.centred.resize(padded() * points.stride);
+  kernel::CaseTable deviations(Points<T>& points, kernel::CaseTable cases) const {
+    const std::size_t stride = cases.stride;
+    points.centred.resize(padded() * stride);
     for (std::size_t d = 0; d < size(); ++d)
-      Loops::subtract(&points.centred[d * points.stride], points.column(d), mean[d], points.length);
-    return {points.centred.data(), padded(), points.length, points.stride};
+      Loops::subtract(&points.centred[d * stride], cases[d], mean[d], cases.length);
+    return {points.centred.data(), padded(), cases.length, stride};
   }
 
   /// Takes in an observation's known cells one by one, and returns their log density.
@@ -192,8 +158,10 @@ class Normal {
     return log_density;
   }
 
-  void add_partial(Points<T>& points, std::size_t i, T weight, T* firsts) const {
+  void add_partial(Points<T>& points, std::size_t i, T weight, T* sums) const {
     if (weight == 0) return;
+    sums[0] += weight;
+    T* const firsts = sums + 1;
     condition(points, i);
     for (std::size_t d = 0; d < size(); ++d) {
       firsts[d] += weight * points.deviation[d];
