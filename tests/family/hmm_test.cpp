@@ -90,7 +90,7 @@ TEST_CASE("a hidden Markov model agrees with enumeration", "[sequences]") {
       all.check_best({hmm.viterbi(symbols)}, 1);
 
       HiddenMarkovFilter filter{hmm};
-      for (const State symbol : symbols) filter.update({symbol});
+      for (const State symbol : symbols) filter.step({symbol});
       CHECK(filter.log_evidence() == near_log(all.log_total));
       CHECK(filter.belief()(0) == near_log(all.marginals(steps - 1, 0)));
       double next = 0;
@@ -142,8 +142,11 @@ TEST_CASE("a hidden Markov model keeps its range", "[sequences]") {
     for (const int step : {0, 4999, 10000}) CHECK(smoothed.marginals()(step, 1) == Near{0.9, 1e-10});
     CHECK(absorbing_hmm().viterbi(symbols).states == SymbolList(10001, 1));
     HiddenMarkovFilter filter{absorbing_hmm()};
-    for (const State symbol : symbols) filter.update({symbol});
+    for (const State symbol : symbols) filter.step({symbol});
     CHECK(filter.belief()(1) == Near{0.9, 1e-10});
+    filter.reset();
+    CHECK(filter.step({1}) == Near{std::log(0.5)});
+    CHECK(filter.steps() == 1);
   }
   SECTION("the best paths go on after an outlier") {
     const GaussianHmm hmm{RealVector<>{{0.5, 0.5}}, RealMatrix<>{{0.9, 0.1}, {0.2, 0.8}},
@@ -175,6 +178,55 @@ TEST_CASE("a hidden Markov model keeps its range", "[sequences]") {
   }
 }
 
+TEST_CASE("a sequence that outgrows the cache, with outliers, equals the textbook's recursions",
+          "[sequences]") {
+  // A ring of states, in which an outlier all but rules most of them out.
+  const RealMatrix<> moves = filled_matrix(5, 5, [](auto i, auto j) {
+    return i == j ? 0.7 : (i + 1) % 5 == j ? 0.3 : 0;
+  });
+  const GaussianHmm hmm{
+      RealVector<>{{0.2, 0.2, 0.2, 0.2, 0.2}}, moves,
+      GaussianEmission{RealMatrix<>{{0}, {1}, {2}, {3}, {4}}, RealMatrix<>{{1}, {1}, {1}, {1}, {1}}}};
+  const Index steps = 9001;
+  RealMatrix<> seen = hmm.sample(steps).observations;
+  for (const int t : {255, 300, 2000, 8700}) seen(t, 0) = 70;
+  const auto log_weight = [&](Index t, State i) { return -(std::pow(seen(t, 0) - i, 2) + log_two_pi) / 2; };
+  const auto weight = [&](Index t, State i) { return std::exp(log_weight(t, i) - log_weight(t, 2)); };
+  const auto normalise = [](RealMatrix<>& rows, Index t) {
+    const double sum = rows(t, 0) + rows(t, 1) + rows(t, 2) + rows(t, 3) + rows(t, 4);
+    for (State i = 0; i < 5; ++i) rows(t, i) /= sum;
+  };
+  RealMatrix<> before = filled_matrix(steps, 5, [](auto t, auto) { return t == 0 ? 1 : 0; });
+  RealMatrix<> after = filled_matrix(steps, 5, [&](auto t, auto) { return t + 1 == steps ? 1 : 0; });
+  for (Index t = 1, u = steps - 2; t < steps; normalise(before, t++), normalise(after, u--)) {
+    for (State i = 0; i < 25; ++i) {
+      before(t, i % 5) += before(t - 1, i / 5) * weight(t - 1, i / 5) * moves(i / 5, i % 5);
+      after(u, i / 5) += after(u + 1, i % 5) * weight(u + 1, i % 5) * moves(i / 5, i % 5);
+    }
+  }
+  const StatePath best = hmm.viterbi(seen);
+  double log_value = std::log(0.2);
+  for (Index t = 0; t < steps; normalise(before, t++)) {
+    for (State i = 0; i < 5; ++i) before(t, i) *= weight(t, i) * after(t, i);
+    log_value +=
+        log_weight(t, best.states[t]) + (t > 0 ? std::log(moves(best.states[t - 1], best.states[t])) : 0);
+  }
+  CHECK(largest_gap(hmm.smooth(seen).marginals(), before) < 1e-11);
+  CHECK(best.log_value == Near{log_value, 1e-12});
+}
+
+TEST_CASE("Baum-Welch parts states that start alike", "[sequences]") {
+  SymbolList symbols(200);
+  for (State t = 0; t < 200; ++t) symbols[t] = t / 20 % 2;
+  const CategoricalEmission alike = CategoricalEmission::uniform(2, 2);
+  CHECK(fit(SymbolHmm{alike}, {symbols}).log_likelihood(symbols) > -40);
+  // Here the transitions part them, so the start is followed.
+  IterationReport report;
+  const SymbolHmm onward{RealVector<>{{1, 0}}, RealMatrix<>{{0.9, 0.1}, {0, 1}}, alike};
+  static_cast<void>(fit(onward, {symbols}, {.max_iterations = 2, .report = &report}));
+  CHECK(report.iterations == 2);
+}
+
 TEST_CASE("ten million steps do not drift", "[sequences]") {
   // With equal rows the steps are independent, so each has a closed form.
   const SymbolHmm hmm{RealVector<>{{0.3, 0.7}}, RealMatrix<>{{0.3, 0.7}, {0.3, 0.7}},
@@ -198,8 +250,8 @@ TEST_CASE("impossible, empty and invalid sequences", "[sequences]") {
   CHECK_REFUSED(fit(hmm, {SymbolList{0}, never}), ImpossibleEvidence, "sequence 1");
   HiddenMarkovFilter filter{hmm};
   CHECK_REFUSED(filter.belief(), InvalidArgument, "before its first");
-  CHECK(filter.update(never) == -HUGE_VAL);
-  CHECK(filter.update({0}) == -HUGE_VAL);
+  CHECK(filter.step(never) == -HUGE_VAL);
+  CHECK(filter.step({0}) == -HUGE_VAL);
   CHECK_REFUSED(filter.belief(), ImpossibleEvidence, "probability zero");
 
   CHECK(hmm.log_likelihood({}) == 0);

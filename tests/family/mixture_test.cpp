@@ -103,6 +103,21 @@ TEST_CASE("empty components and degenerate data leave valid parameters", "[seque
   CHECK(mixture.components().means()(1, 0) == 1e4);
 }
 
+TEST_CASE("EM parts components that start alike", "[sequences]") {
+  // Enough dimensions for several slices, and a gap.
+  RandomStream random{3};
+  RealMatrix<> rows =
+      filled_matrix(100, 101, [&](auto i, auto) { return random.normal() + (i < 30 ? 10 : 0); });
+  rows(40, 100) = NAN;
+  const GaussianMixture mixture =
+      fit(Mixture{GaussianEmission::standard(2, 101, CovarianceKind::diagonal)}, rows);
+  const State far = mixture.classify(rows)[0];
+  CHECK(mixture.weights()(far) == Near{0.3});
+  double sum = 0;
+  for (int i = 0; i < 30; ++i) sum += rows(i, 100);
+  CHECK(mixture.components().means()(far, 100) == Near{sum / 30});
+}
+
 TEST_CASE("a component that holds a far outlier leaves the others alone", "[sequences]") {
   const GaussianMixture truth{GaussianEmission{RealMatrix<>{{0}, {9}}, RealMatrix<>{{1}, {1}}}};
   RealMatrix<> rows = truth.sample(200).observations;

@@ -22,15 +22,13 @@ void expect_sequences(const HiddenMarkovModel<E, T>& model, std::span<const type
   BlockBuffer<T> buffer;
   const typename ForwardBackward<T>::Reader add = [&](std::size_t first, std::size_t count, const T* rows) {
     const EmissionBlock weights = buffer.block(links.states, first, count);
-    for (State state = 0; state < links.states; ++state) {
-      if (first == 0) sums[state] += rows[state];
-      T* const own = weights[state];
-      for (std::size_t step = 0; step < count; ++step) own[step] = rows[step * links.width + state];
-    }
+    for (State state = 0; state < links.states && first == 0; ++state) sums[state] += rows[state];
+    kernel::transpose(weights.values, weights.stride, rows, links.width, count, links.states);
     model.emission().accumulate(sequences[index], weights, emitted);
   };
   for (; index < end; ++index) {
-    sums.back() += passes.smooth(links, steps_of(model.emission(), sequences[index], buffer), add, true);
+    sums.back() += passes.smooth(links, steps_of(model.emission(), sequences[index], buffer), add,
+                                 {.counts_transitions = true});
     if (sums.back() == -HUGE_VAL)
       detail::fail<ImpossibleEvidence>({"sequence ", index, " has probability zero under the model"});
   }
@@ -58,7 +56,8 @@ template <LearnableEmission E>
                        expect_sequences(model, sequences, begin, end, sums);
                      });
   };
-  return run_em(start, starts_at_random, sequences, static_cast<double>(total), options, expect);
+  return run_em(start, starts_at_random, sequences, static_cast<double>(total), options, expect,
+                [&](const HiddenMarkovModel<E>& model) { return has_twins(model.emission(), sequences); });
 }
 
 }  // namespace sequence
@@ -78,6 +77,7 @@ template <LearnableEmission E>
                                              const HiddenStateOptions& options = {}) {
   return sequence::baum_welch(HiddenMarkovModel<E>{shape}, true, sequences, options);
 }
+/// The same on one sequence.
 template <LearnableEmission E, std::same_as<typename E::Data> Sequence>
 [[nodiscard]] HiddenMarkovModel<E> learn_hmm(const E& shape, const Sequence& sequence,
                                              const HiddenStateOptions& options = {}) {

@@ -151,7 +151,7 @@ class ChainLoss {
     ForwardBackward<T> passes;
     for (; example < end; ++example) {
       steps.size = set_.first_steps[example + 1] - set_.first_steps[example];
-      sums.back() += passes.smooth(links, steps, add, true);
+      sums.back() += passes.smooth(links, steps, add, {.counts_transitions = true});
     }
     passes.add_transitions(links, expected + set_.pair_count());
   }

@@ -12,20 +12,21 @@ namespace sepset {
 template <Emission E, std::same_as<double> T = double>
 class HiddenMarkovFilter {
  public:
+  /// It starts before the first observation.
   explicit HiddenMarkovFilter(HiddenMarkovModel<E, T> model)
       : model_(std::move(model)), prediction_(model_.links().start) {}
 
   /// Takes in one or more observations, and returns their log probability given the earlier ones. After -inf
   /// the stream stays impossible. If it throws, nothing was taken in.
-  T update(const typename E::Data& observations) {
-    const sequence::Steps steps = sequence::steps_of(model_.emission(), observations, buffer_);
+  T step(const typename E::Data& observations) {
+    const sequence::Steps taken = sequence::steps_of(model_.emission(), observations, buffer_);
     next_ = prediction_;
-    const T gain = is_possible() ? passes_.filter(model_.links(), steps, next_) : -HUGE_VAL;
-    size_ += steps.size;
+    const T gain = is_possible() ? passes_.filter(model_.links(), taken, next_) : -HUGE_VAL;
+    steps_ += taken.size;
     log_evidence_ += gain;
-    if (steps.size == 0 || !is_possible()) return gain;
+    if (taken.size == 0 || !is_possible()) return gain;
     prediction_.swap(next_);
-    const T* const latest = passes_.latest(model_.links());
+    const T* const latest = passes_.latest();
     belief_.assign(latest, latest + model_.state_count());
     // The scale of the transition after the last step belongs to the prediction, not to the evidence.
     const detail::Wide<T> scale{std::exp(model_.links().log_scale)};
@@ -34,13 +35,21 @@ class HiddenMarkovFilter {
     return gain - model_.links().log_scale;
   }
 
+  /// Back to before the first observation.
+  void reset() {
+    prediction_ = model_.links().start;
+    steps_ = 0;
+    log_evidence_ = 0;
+  }
+
   /// The number of observations so far.
-  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] std::size_t steps() const noexcept { return steps_; }
+  /// log P(the observations so far)
   [[nodiscard]] T log_evidence() const noexcept { return static_cast<T>(log_evidence_); }
 
   /// The state at the latest observation. Throws `ImpossibleEvidence`, or `InvalidArgument` before the first.
   [[nodiscard]] RealVector<T> belief() const {
-    if (size_ == 0) detail::fail<InvalidArgument>({"the filter has no belief before its first observation"});
+    if (steps_ == 0) detail::fail<InvalidArgument>({"the filter has no belief before its first observation"});
     return listed([&](State state) { return belief_[state]; });
   }
   /// The state at the next observation. Throws `ImpossibleEvidence`.
@@ -64,7 +73,7 @@ class HiddenMarkovFilter {
   std::vector<T> belief_;
   sequence::ForwardBackward<T> passes_;
   sequence::BlockBuffer<T> buffer_;
-  std::size_t size_ = 0;
+  std::size_t steps_ = 0;
   long double log_evidence_ = 0;
 };
 

@@ -26,10 +26,10 @@ template <Emission E, std::floating_point T>
       const EmissionBlock logs = buffer.log_densities(emission, data, first, count);
       const Index states = emission.state_count();
       const std::size_t width = kernel::padded_states(states);
-      for (std::size_t step = 0; step < count; ++step, rows += width) {
-        for (State state = 0; state < states; ++state) rows[state] = -logs[state][step];
-        for (std::size_t i = states; i < width; ++i) rows[i] = HUGE_VAL;
-      }
+      if (states < width) std::fill_n(rows, count * width, HUGE_VAL);
+      for (State state = 0; state < states; ++state)
+        kernel::CaseRows<T>::negate(logs[state], kernel::padded_length(count));
+      kernel::transpose(rows, width, logs.values, logs.stride, states, count);
     };
     return {emission.check(data), energies};
   }
@@ -44,6 +44,7 @@ class HiddenMarkovModel {
   using Distributions = sequence::Distributions<T>;
 
  public:
+  /// A sequence of observations.
   using Data = typename E::Data;
 
   /// Row i of `transitions` is the distribution of the state after i. Throws `InvalidModel` for a wrong shape,
@@ -61,10 +62,15 @@ class HiddenMarkovModel {
         transitions_(Distributions::uniform(state_count(), state_count(), "the transitions")),
         links_(linked()) {}
 
+  /// The number of hidden states.
   [[nodiscard]] Index state_count() const noexcept { return emission_.state_count(); }
+  /// The distribution of the first state.
   [[nodiscard]] RealVector<T> start() const { return start_.vector(); }
+  /// Row i is the distribution of the state after i.
   [[nodiscard]] RealMatrix<T> transitions() const { return transitions_.matrix(); }
+  /// The distribution of an observation in each state.
   [[nodiscard]] const E& emission() const noexcept { return emission_; }
+  /// The number of free parameters.
   [[nodiscard]] std::size_t parameter_count() const {
     return start_.parameter_count() + transitions_.parameter_count() + emission_.parameter_count();
   }
@@ -87,10 +93,12 @@ class HiddenMarkovModel {
     sequence::BlockBuffer<T> buffer;
     return sequence::BestPaths<T>{links_, sequence::steps_of(emission_, observations, buffer), count}.paths();
   }
+  /// The most probable path. Throws `ImpossibleEvidence`.
   [[nodiscard]] StatePath viterbi(const Data& observations) const {
     return std::move(n_best(observations, 1).front());
   }
 
+  /// One sequence of states and observations.
   [[nodiscard]] HiddenSample<Data> sample(std::size_t steps,
                                           std::uint64_t seed = 0) const requires SampledEmission<E> {
     RandomStream random{seed};
@@ -153,7 +161,8 @@ class HiddenMarkovModel {
   sequence::Links<T> links_;
 };
 
-template <typename Start, typename Transitions, Emission E>
+/// The emission alone decides the type.
+template <std::convertible_to<RealVector<>> Start, std::convertible_to<RealMatrix<>> Transitions, Emission E>
 HiddenMarkovModel(Start, Transitions, E) -> HiddenMarkovModel<E>;
 
 }  // namespace sepset

@@ -18,6 +18,7 @@ namespace sepset {
 template <Emission E, std::same_as<double> T = double>
 class Mixture {
  public:
+  /// Any number of observations.
   using Data = typename E::Data;
 
   /// Throws `InvalidModel` unless the weights sum to one, and there is one for each component.
@@ -26,9 +27,13 @@ class Mixture {
   /// Equal weights.
   explicit Mixture(const E& components) : mixed_(1, components) {}
 
+  /// The number of its emission's states.
   [[nodiscard]] Index component_count() const noexcept { return mixed_.distributions().columns(); }
+  /// The probability of each component.
   [[nodiscard]] RealVector<T> weights() const { return mixed_.distributions().vector(); }
+  /// The emission, with a state for each component.
   [[nodiscard]] const E& components() const noexcept { return mixed_.components(); }
+  /// The number of free parameters.
   [[nodiscard]] std::size_t parameter_count() const { return mixed_.parameter_count(); }
 
   /// log p(x) for each observation; -inf for an impossible one.
@@ -41,6 +46,7 @@ class Mixture {
     return all;
   }
 
+  /// The sum of the log densities.
   [[nodiscard]] T log_likelihood(const Data& data) const {
     const RealVector<T> logs = log_densities(data);
     T sum = 0;
@@ -84,6 +90,7 @@ class Mixture {
     return best;
   }
 
+  /// Independent observations, and the component of each.
   [[nodiscard]] HiddenSample<Data> sample(std::size_t count,
                                           std::uint64_t seed = 0) const requires SampledEmission<E> {
     RandomStream random{seed};
@@ -106,8 +113,13 @@ class Mixture {
       sum_over_shards(data, sums);
       return sums;
     };
-    return Mixture{
-        sequence::run_em(mixed_, starts_at_random, std::span{&data, 1}, total_weight(data), options, expect)};
+    const auto has_twins = [&](const MixtureEmission<E>& mixed) {
+      T differences = sequence::has_twins(mixed.components(), std::span{&data, 1}) ? 0 : 1;
+      sum_over_shards(data, {&differences, 1});
+      return differences == 0;
+    };
+    return Mixture{sequence::run_em(mixed_, starts_at_random, std::span{&data, 1}, total_weight(data), options,
+                                    expect, has_twins)};
   }
 
  private:
@@ -160,10 +172,13 @@ class Mixture {
   MixtureEmission<E> mixed_;  // Of one state.
 };
 
-template <typename Weights, Emission E>
+/// The emission alone decides the type.
+template <std::convertible_to<RealVector<>> Weights, Emission E>
 Mixture(Weights, E) -> Mixture<E>;
 
+/// A mixture of Gaussians, over the rows of a matrix.
 using GaussianMixture = Mixture<GaussianEmission>;
+/// A mixture of independent discrete columns, over the rows of a `Dataset`.
 using LatentClassModel = Mixture<ColumnEmission>;
 
 /// EM from the mixture's present parameters. Throws `ImpossibleEvidence` if they rule an observation out.

@@ -16,6 +16,7 @@ class MixtureEmission {
   using Loops = kernel::CaseRows<T>;
 
  public:
+  /// That of the components.
   using Data = typename E::Data;
 
   /// The weights have a row for each state. Throws `InvalidModel` unless there is one for each component.
@@ -37,13 +38,19 @@ class MixtureEmission {
           {"there are ", weights_.size(), " mixture weights for ", components_.state_count(), " components"});
   }
 
+  /// The number of hidden states.
   [[nodiscard]] Index state_count() const noexcept { return weights_.rows(); }
+  /// P(component | state), with a row for each state.
   [[nodiscard]] RealMatrix<T> weights() const { return weights_.matrix(); }
+  /// For mixtures: the weights as they are stored.
   [[nodiscard]] const sequence::Distributions<T>& distributions() const noexcept { return weights_; }
+  /// Those of all states.
   [[nodiscard]] const E& components() const noexcept { return components_; }
+  /// The number of free parameters.
   [[nodiscard]] std::size_t parameter_count() const {
     return weights_.parameter_count() + components_.parameter_count();
   }
+  /// See `Emission`.
   std::size_t check(const Data& data) const { return components_.check(data); }
 
   /// Writes the states' log densities, and returns each component's share of its state's.
@@ -58,6 +65,7 @@ class MixtureEmission {
     return all;
   }
 
+  /// See `Emission`.
   void log_densities(const Data& data, const EmissionBlock& block) const {
     sequence::BlockBuffer<T> buffer;
     shares(data, block, buffer);
@@ -70,15 +78,18 @@ class MixtureEmission {
     return chosen;
   }
 
+  /// See `SampledEmission`.
   [[nodiscard]] Data sample(std::span<const State> states,
                             RandomStream& random) const requires SampledEmission<E> {
     return components_.sample(choose(states, random), random);
   }
 
+  /// See `LearnableEmission`.
   [[nodiscard]] std::size_t statistic_count() const requires LearnableEmission<E> {
     return weights_.size() + components_.statistic_count();
   }
 
+  /// See `LearnableEmission`.
   void accumulate(const Data& data, const EmissionBlock& weights, std::span<T> sums) const {
     sequence::BlockBuffer<T> logs;
     sequence::BlockBuffer<T> buffer;
@@ -97,12 +108,14 @@ class MixtureEmission {
     components_.accumulate(data, all, sums.subspan(weights_.size()));
   }
 
+  /// See `LearnableEmission`.
   void maximise(std::span<const T> sums) {
     weights_.estimate(sums.data());
     log_weights_ = weights_.logs();
     components_.maximise(sums.subspan(weights_.size()));
   }
 
+  /// See `LearnableEmission`.
   void randomise(std::span<const Data> data, RandomStream& random) {
     weights_.randomise(random, 0);
     log_weights_ = weights_.logs();
@@ -115,7 +128,9 @@ class MixtureEmission {
   E components_;
 };
 
+/// The components alone decide the type.
 template <typename Weights, Emission E>
-MixtureEmission(Weights, E) -> MixtureEmission<E>;
+requires std::integral<Weights> || std::convertible_to<Weights, RealMatrix<>> MixtureEmission(Weights, E)
+->MixtureEmission<E>;
 
 }  // namespace sepset

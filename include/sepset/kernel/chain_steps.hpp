@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <limits>
 #include <numbers>
+#include <utility>
 
 #include "sepset/kernel/rows.hpp"
 
@@ -31,6 +32,28 @@ struct ChainShape {
   std::size_t states;
   std::size_t width;
   std::size_t count;
+};
+
+/// The filtering of `count` steps. Their rows of emission weights become filtered weights, and each step's
+/// prediction of the next is written. Only the last step is normalised: smoothing takes any scale that a step
+/// shares with its prediction.
+struct Filtering {
+  std::size_t count = 0;
+  const double* transitions = nullptr;
+  double* prior = nullptr;  ///< It is overwritten.
+  double* filtered = nullptr;
+  double* predicted = nullptr;
+};
+
+/// The smoothing of `count` filtered steps, given the marginal that follows them in `smoothed`. Each prediction
+/// becomes the next marginal's ratio to it. Only probabilities are passed on, so it needs no check of range.
+struct Smoothing {
+  std::size_t count = 0;
+  const double* reversed = nullptr;
+  double* scratch = nullptr;  ///< One row.
+  const double* filtered = nullptr;
+  double* predicted = nullptr;
+  double* smoothed = nullptr;
 };
 
 inline namespace SEPSET_ISA {
@@ -63,77 +86,19 @@ struct ChainSteps {
     return log_scale;
   }
 
-  /// Turns rows of emission weights into filtered weights, writes each one's prediction of the next step, and
-  /// adds the log of the total weight. Only the last step is normalised: smoothing takes any scale that a step
-  /// shares with its prediction. Returns false if range was lost, or nothing is possible. It overwrites
-  /// `prior`.
-  static bool forward(ChainShape shape, const double* transitions, double* prior, double* filtered,
-                      double* predicted, double& log_total) {
-    using namespace Eigen::internal;
-    const std::size_t width = width_of(shape);
-    Carried carried{prior};
-    double* const next = carried.values();
-    Type margin = P::zero();
-    double total = 1;  // Of the step before, kept within [1, 2^500].
-    int rescalings = 0;
-    for (std::size_t left = shape.count;; filtered += width, predicted += width) {
-      Type sum = P::zero();
-      for_packs(width, [&](std::size_t i) {
-        const Type joint = P::times(P::load(next + i), P::load(filtered + i));
-        P::store(filtered + i, joint);
-        sum = i == 0 ? joint : P::plus(sum, joint);
-      });
-      times<P>(shape, next, filtered, transitions);
-      const double least = total * least_prediction;
-      for_packs(width, [&](std::size_t i) {
-        const Type own = P::load(next + i);
-        margin = P::min(margin, P::minus(own, pand(pcmp_lt(P::zero(), own), P::broadcast(least))));
-        P::store(predicted + i, own);
-      });
-      total = P::add_lanes(sum);
-      if (!(total >= least)) return false;
-      if (--left == 0) break;
-      if (total >= 1 && total < 0x1p500) continue;
-      const double factor = total < 1 ? 0x1p400 : 0x1p-400;
-      rescalings += total < 1 ? 1 : -1;
-      total *= factor;
-      scale(width, next, factor);
+  /// Filters some steps while it smooths others, so that the two recursions' latencies overlap. Adds the log of
+  /// the filtered steps' total weight. Returns false if they lost range, or nothing is possible.
+  SEPSET_NOINLINE static bool advance(ChainShape shape, Filtering filtering, Smoothing smoothing,
+                                      double& log_total) {
+    Forward forward{shape, filtering};
+    Backward backward{shape, smoothing};
+    while (forward.job.count > 1 && backward.job.count > 1) {
+      forward.step();
+      backward.step();
     }
-    scale(width, filtered, 1 / total);
-    scale(width, predicted, 1 / total);
-    const int exponent = std::ilogb(total);
-    log_total += std::log(std::ldexp(total, -exponent)) + (exponent - 400 * rescalings) * std::numbers::ln2;
-    return predux_min(margin) >= 0;
-  }
-
-  /// Smooths the rows of `forward`, given the marginal that follows them in `smoothed`. Each prediction becomes
-  /// the next marginal's ratio to it. Only probabilities are passed on, so this needs no check of range. `row`
-  /// is scratch.
-  static void backward(ChainShape shape, const double* reversed, const double* filtered, double* predicted,
-                       double* smoothed, double* row) {
-    const std::size_t width = width_of(shape);
-    if (shape.count == 0) return;
-    const auto inverse = [&](std::size_t place) {
-      return Eigen::internal::pdiv(P::one(), P::max(P::load(predicted + place), P::broadcast(least_emission)));
-    };
-    std::size_t at = (shape.count - 1) * width;
-    for_packs(width, [&](std::size_t i) {
-      P::store(row + i, P::times(P::load(smoothed + at + width + i), inverse(at + i)));
-    });
-    Carried carried{row};
-    double* const ratio = carried.values();
-    for (;; at -= width) {
-      for_packs(width, [&](std::size_t i) { P::store(predicted + at + i, P::load(ratio + i)); });
-      times<P>(shape, ratio, Width == 4 ? ratio : predicted + at, reversed);
-      for_packs(width, [&](std::size_t i) {
-        P::store(smoothed + at + i, P::times(P::load(ratio + i), P::load(filtered + at + i)));
-      });
-      if (at == 0) return;
-      for_packs(width, [&](std::size_t i) {
-        const Type update = P::times(P::load(filtered + at + i), inverse(at - width + i));
-        P::store(ratio + i, P::times(P::load(ratio + i), update));
-      });
-    }
+    while (backward.job.count > 0) backward.step();
+    while (forward.job.count > 0) forward.step();
+    return filtering.count == 0 || forward.finish(log_total);
   }
 
   /// sums[i][j] += filtered[t][i] ratios[t][j] over the steps t. `row` is scratch.
@@ -150,26 +115,37 @@ struct ChainSteps {
   /// is left with that for the row after the last.
   static void minimise(ChainShape shape, const double* transitions, double* prior, double* rows) {
     const std::size_t width = width_of(shape);
-    Carried carried{prior};
-    double* const next = carried.values();
+    Carried next{prior};
     for (double* row = rows; row < rows + shape.count * width; row += width) {
-      for_packs(width, [&](std::size_t i) { P::store(row + i, P::plus(P::load(row + i), P::load(next + i))); });
-      times<Energies>(shape, next, row, transitions);
+      for_packs(width, [&](std::size_t i) { next.set(i, P::plus(P::load(row + i), next.get(i))); });
+      next.template pass<Energies>(shape, row, transitions);
     }
-    for_packs(width, [&](std::size_t i) { P::store(prior + i, P::load(next + i)); });
+    for_packs(width, [&](std::size_t i) { P::store(prior + i, next.get(i)); });
   }
 
   /// Given the state that follows the rows of `minimise`, chooses theirs; the first of equally good ones.
   static void trace(ChainShape shape, const double* reversed, const double* rows, State* states) {
     const std::size_t width = width_of(shape);
-    State state = states[shape.count];
-    for (std::size_t step = shape.count; step-- > 0;) {
+    const auto before = [&](std::size_t step, State next) {
       Choice choice;
       for_packs(width, [&](std::size_t i) {
-        choice.offer(P::plus(P::load(rows + step * width + i), P::load(reversed + state * width + i)),
+        choice.offer(P::plus(P::load(rows + step * width + i), P::load(reversed + next * width + i)),
                      Eigen::internal::plset<Type>(static_cast<int>(i)));
       });
-      states[step] = state = choice.best_lane();
+      return choice.best_lane();
+    };
+    // One traceback waits for each choice. So several stretches are traced side by side from a guess, and then
+    // mended from the true state until the two paths meet, which they soon do.
+    constexpr std::size_t ways = 4;
+    const std::size_t length = shape.count < 16 * ways ? 0 : shape.count / ways;
+    State guesses[ways] = {};
+    for (std::size_t step = length; step-- > 0;) {
+      for (std::size_t way = 0; way < ways; ++way)
+        states[way * length + step] = guesses[way] = before(way * length + step, guesses[way]);
+    }
+    for (std::size_t step = shape.count; step-- > 0;) {
+      const State state = before(step, states[step + 1]);
+      if (std::exchange(states[step], state) == state && step < ways * length) step -= step % length;
     }
   }
 
@@ -206,16 +182,122 @@ struct ChainSteps {
   }
 
  private:
-  /// A copy that the compiler can keep in registers, if the width is fixed.
+  /// The row that one step hands to the next: in registers if the width is fixed, and else in place.
   struct Carried {
     SEPSET_INLINE explicit Carried(double* row) : given(row) {
       if constexpr (Width != dynamic)
-        for_packs(Width, [&](std::size_t i) { P::store(own + i, P::load(row + i)); });
+        for_packs(Width, [&](std::size_t i) { set(i, row != nullptr ? P::load(row + i) : P::zero()); });
     }
-    SEPSET_INLINE double* values() { return Width == dynamic ? given : own; }
+    [[nodiscard]] SEPSET_INLINE Type get(std::size_t i) const {
+      return Width == dynamic ? P::load(given + i) : own[i / P::width];
+    }
+    SEPSET_INLINE void set(std::size_t i, Type pack) {
+      Width == dynamic ? P::store(given + i, pack) : void(own[i / P::width] = pack);
+    }
 
+    /// Writes itself to `record`, and becomes its product with the matrix.
+    template <typename Semiring>
+    SEPSET_INLINE void pass(ChainShape shape, double* record, const double* matrix) {
+      const std::size_t width = width_of(shape);
+      for_packs(width, [&](std::size_t i) { P::store(record + i, get(i)); });
+      // The compiler shuffles the entries of a local copy, which is quicker than reading them back.
+      double local[Width == dynamic ? 1 : Width];
+      if constexpr (Width == 4) for_packs(4, [&](std::size_t i) { P::store(local + i, get(i)); });
+      const std::size_t terms = Width == 4 ? 4 : (shape.states + 3) / 4 * 4;
+      combine<Semiring, Width>(Width == dynamic ? given : local,
+                               {Width == 4 ? local : record, 1, terms, matrix, width}, width);
+      if constexpr (Width != dynamic) for_packs(Width, [&](std::size_t i) { set(i, P::load(local + i)); });
+    }
+
+    Type own[Width == dynamic ? 1 : Width / P::width]{};
     double* given;
-    double own[Width == dynamic ? 1 : Width]{};
+  };
+
+  struct Forward {
+    SEPSET_INLINE Forward(ChainShape all, Filtering given) : shape(all), job(given), next(job.prior) {}
+
+    SEPSET_INLINE void step() {
+      using namespace Eigen::internal;
+      const std::size_t width = width_of(shape);
+      if (!(total >= 1 && total < 0x1p500)) [[unlikely]]
+        rescale();
+      Type sum = P::zero();
+      for_packs(width, [&](std::size_t i) {
+        next.set(i, P::times(next.get(i), P::load(job.filtered + i)));
+        sum = i == 0 ? next.get(i) : P::plus(sum, next.get(i));
+      });
+      next.template pass<P>(shape, job.filtered, job.transitions);
+      const double least = total * least_prediction;
+      for_packs(width, [&](std::size_t i) {
+        const Type own = next.get(i);
+        margin = P::min(margin, P::minus(own, pand(pcmp_lt(P::zero(), own), P::broadcast(least))));
+        P::store(job.predicted + i, own);
+      });
+      total = P::add_lanes(sum);
+      job.filtered += width;
+      job.predicted += width;
+      --job.count;
+      if (!(total >= least)) [[unlikely]] {
+        margin = P::broadcast(-1);
+        job.count = 0;
+      }
+    }
+
+    SEPSET_INLINE void rescale() {
+      const double factor = total < 1 ? 0x1p400 : 0x1p-400;
+      rescalings += total < 1 ? 1 : -1;
+      total *= factor;
+      for_packs(width_of(shape),
+                [&](std::size_t i) { next.set(i, P::times(next.get(i), P::broadcast(factor))); });
+    }
+
+    SEPSET_INLINE bool finish(double& log_total) {
+      if (!(Eigen::internal::predux_min(margin) >= 0)) return false;
+      const std::size_t width = width_of(shape);
+      scale(width, job.filtered - width, 1 / total);
+      scale(width, job.predicted - width, 1 / total);
+      const int exponent = std::ilogb(total);
+      log_total += std::log(std::ldexp(total, -exponent)) + (exponent - 400 * rescalings) * std::numbers::ln2;
+      return true;
+    }
+
+    Type margin = P::zero();  // Negative once range is lost.
+    ChainShape shape;
+    Filtering job;
+    Carried next;
+    double total = 1;  // Of the step before, kept within [1, 2^500].
+    int rescalings = 0;
+  };
+
+  struct Backward {
+    SEPSET_INLINE Backward(ChainShape all, Smoothing given) : shape(all), job(given), ratio(job.scratch) {
+      if (job.count == 0) return;
+      const std::size_t at = job.count * width_of(shape);
+      for_packs(width_of(shape), [&](std::size_t i) {
+        ratio.set(i, P::times(P::load(job.smoothed + at + i), inverse_before(at + i)));
+      });
+    }
+
+    SEPSET_INLINE void step() {
+      const std::size_t width = width_of(shape);
+      const std::size_t at = --job.count * width;
+      ratio.template pass<P>(shape, job.predicted + at, job.reversed);
+      for_packs(width, [&](std::size_t i) {
+        const Type filtered = P::load(job.filtered + at + i);
+        P::store(job.smoothed + at + i, P::times(ratio.get(i), filtered));
+        if (job.count > 0) ratio.set(i, P::times(ratio.get(i), P::times(filtered, inverse_before(at + i))));
+      });
+    }
+
+    /// Of the prediction that the step before made for this place.
+    [[nodiscard]] SEPSET_INLINE Type inverse_before(std::size_t place) const {
+      const Type predicted = P::load(job.predicted + place - width_of(shape));
+      return Eigen::internal::pdiv(P::one(), P::max(predicted, P::broadcast(least_emission)));
+    }
+
+    ChainShape shape;
+    Smoothing job;
+    Carried ratio;
   };
 
   /// In each lane, the least energy so far and its state.
@@ -247,12 +329,6 @@ struct ChainSteps {
   SEPSET_INLINE static void scale(std::size_t width, double* row, double factor) {
     for_packs(width,
               [&](std::size_t i) { P::store(row + i, P::times(P::load(row + i), P::broadcast(factor))); });
-  }
-
-  template <typename Semiring>
-  SEPSET_INLINE static void times(ChainShape shape, double* out, const double* row, const double* matrix) {
-    const std::size_t terms = Width == 4 ? 4 : (shape.states + 3) / 4 * 4;
-    combine<Semiring, Width>(out, {row, 1, terms, matrix, width_of(shape)}, shape.width);
   }
 
   SEPSET_INLINE static std::size_t width_of(ChainShape shape) { return Width == dynamic ? shape.width : Width; }

@@ -13,6 +13,7 @@ namespace sepset {
 
 /// A state for each step of a chain.
 struct StatePath {
+  /// From the first step on.
   std::vector<State> states;
   /// The log of the product of the potentials: for a hidden Markov model, log P(states, observations).
   double log_value = 0;

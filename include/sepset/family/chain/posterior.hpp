@@ -16,12 +16,9 @@ class SequencePosterior {
   SequencePosterior(const sequence::Links<T>& links, const sequence::Steps& steps)
       : marginals_(static_cast<Eigen::Index>(steps.size), Eigen::Index{links.states}) {
     const auto copy = [&](std::size_t first, std::size_t count, const T* rows) {
-      for (State state = 0; state < links.states; ++state) {
-        T* const column = marginals_.data() + state * steps.size + first;
-        for (std::size_t step = 0; step < count; ++step) column[step] = rows[step * links.width + state];
-      }
+      kernel::transpose(marginals_.data() + first, steps.size, rows, links.width, count, links.states);
     };
-    log_total_ = sequence::ForwardBackward<T>{}.smooth(links, steps, copy);
+    log_total_ = sequence::ForwardBackward<T>{}.smooth(links, steps, copy, {.spare = marginals_.data()});
   }
 
   /// The log of the sum over all paths that agree with what is known; -inf if there is none.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -9,6 +10,7 @@
 #include "sepset/core/progress.hpp"
 #include "sepset/core/random.hpp"
 #include "sepset/family/chain/partial_sums.hpp"
+#include "sepset/family/emission/twins.hpp"
 #include "sepset/learn/iteration_report.hpp"
 
 namespace sepset {
@@ -17,9 +19,12 @@ namespace sepset {
 struct HiddenStateOptions {
   /// Converged means that an iteration changed the log-likelihood by less than this for each observation.
   double tolerance = 1e-6;
+  /// For each run.
   std::size_t max_iterations = 500;
-  /// Further runs from random starts. The one with the highest log-likelihood is kept.
+  /// Further runs from random starts. The one with the highest log-likelihood is kept. A given start whose
+  /// states are alike, and stay so, gets at least one.
   unsigned restarts = 0;
+  /// Of the random starts.
   std::uint64_t seed = 0;
   /// Zero means all. The result does not depend on it.
   unsigned threads = 0;
@@ -38,15 +43,19 @@ namespace sequence {
 
 /// EM with restarts. `expect(model)` returns the statistics and then the log-likelihood; the model has
 /// `maximise(statistics)` and `randomise(data, random)`. `weight` is the number of observations.
-template <typename Model, typename Data, typename Expect>
+///
+/// States that start alike and end alike, as `has_twins(model)` tells, sat on a saddle that EM cannot leave. So
+/// there is then at least one restart.
+template <typename Model, typename Data, std::invocable<const Model&> Expect,
+          std::predicate<const Model&> HasTwins>
 [[nodiscard]] Model run_em(const Model& start, bool starts_at_random, std::span<const Data> data, double weight,
-                           const HiddenStateOptions& options, const Expect& expect) {
+                           const HiddenStateOptions& options, const Expect& expect, const HasTwins& has_twins) {
   detail::require_option(options.tolerance >= 0, "tolerance", "at least zero", options.tolerance);
   if (!(weight > 0)) detail::fail<InvalidArgument>({"a model cannot be fitted to no observations"});
   Model best = start;
   IterationReport report;
   bool goes = true;
-  for (std::uint64_t run = 0; run <= options.restarts && goes; ++run) {
+  for (std::uint64_t run = 0, restarts = options.restarts; run <= restarts && goes; ++run) {
     Model model = start;
     RandomStream random = RandomStream{options.seed}.substream(run);
     if (run > 0 || starts_at_random) model.randomise(data, random);
@@ -58,6 +67,8 @@ template <typename Model, typename Data, typename Expect>
       model.maximise(sums.first(sums.size() - 1));
       goes = detail::goes_on(options.progress, ++report.iterations, own.objective);
     }
+    if (restarts == 0 && !starts_at_random && own.iterations > 0 && has_twins(start) && has_twins(model))
+      restarts = 1;
     if (run > 0 && own.objective <= report.objective) continue;
     best = std::move(model);
     report = {report.iterations, own.converged, own.objective};
