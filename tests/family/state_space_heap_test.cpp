@@ -33,7 +33,7 @@ double run() {
   const sepset::RealMatrix<T, 4, 2> rows{{1, 2}, {NAN, 1}, {NAN, NAN}, {4, 0}};
   sepset::KalmanFilter filter{model};
   for (int t = 0; t < 4; ++t) filter.step(rows.row(t));
-  std::array<T, 136> storage{};
+  std::array<T, 100> storage{};
   const auto states = sepset::KalmanSmoother{model}.smooth(rows, storage);
   const bool agrees = std::abs(filter.mean()(2) - states.mean(3)(2)) +
                           std::abs(filter.covariance()(0, 2) - states.covariance(3)(0, 2)) <

@@ -116,8 +116,8 @@ void check_against_joint(const SizedAtRunTime& model, const RealMatrix<>& rows) 
     compare(filter.covariance()(i, 0), states.covariance(states.size() - 1)(i, 0));
   }
   CHECK(worst < 1e-10);
-  CHECK(states.log_likelihood() == Near{joint.log_likelihood, 1e-10});
-  CHECK(filter.log_likelihood() == Near{joint.log_likelihood, 1e-10});
+  CHECK(states.log_evidence() == Near{joint.log_likelihood, 1e-10});
+  CHECK(filter.log_evidence() == Near{joint.log_likelihood, 1e-10});
 }
 
 LocalLevel local_level(double process, double sensor, double initial) {
@@ -133,7 +133,7 @@ LocalLevel local_level(double process, double sensor, double initial) {
 
 TEST_CASE("The Kalman filter and smoother equal dense algebra on the joint", "[latent]") {
   for (const auto& [n, m, steps] :
-       {std::array{1, 1, 1}, std::array{3, 2, 7}, std::array{9, 3, 5}, std::array{2, 1, 70}}) {
+       {std::array{1, 1, 1}, std::array{3, 2, 7}, std::array{9, 3, 5}, std::array{2, 1, 120}}) {
     const SizedAtRunTime model = random_state_space(n, m);
     RealMatrix<> rows = model.sample(static_cast<std::size_t>(steps)).observations;
     check_against_joint(model, rows);
@@ -153,7 +153,7 @@ TEST_CASE("The Kalman smoother equals the junction tree on the unrolled network"
     evidence.observe_numbers(net.variables()[2 * t + 1], std::array{rows(t, 0), rows(t, 1)});
   const auto posterior = JunctionTree{net}.infer(evidence);
   const auto states = smooth(model, rows);
-  CHECK(states.log_likelihood() == Near{posterior.log_evidence(), 1e-11});
+  CHECK(states.log_evidence() == Near{posterior.log_evidence(), 1e-11});
   for (Index t = 0; t < 40; t += 3) {
     const auto moments = posterior.marginal(RealVariable<>{net.variables()[2 * t]});
     CHECK(states.mean(t)(1) == near_log(moments.mean()[1], 1e-11));
@@ -179,7 +179,7 @@ TEST_CASE("Singular noises need no special care", "[latent]") {
   KalmanFilter exact{local_level(0, 0, 1)};
   exact.step(2.0);
   exact.step(2.0);
-  CHECK(exact.log_likelihood() == Near{-2 - log_two_pi / 2});
+  CHECK(exact.log_evidence() == Near{-2 - log_two_pi / 2});
   exact.step(3.0);
   CHECK_REFUSED(exact.mean(), ImpossibleEvidence, "contradict");
 }
@@ -243,6 +243,18 @@ TEST_CASE("The Kalman filter and smoother are right over ten million steps", "[l
   }
 }
 
+TEST_CASE("A variance that falls by a few roundings a step has not settled", "[latent]") {
+  // The state is that of the average after 2^21 observations.
+  using One = RealMatrix<float, 1, 1>;
+  KalmanFilter average{StateSpaceModel<float, 1, 1>{.transition = One{1.0F},
+                                                    .process_noise = One{0.0F},
+                                                    .emission = One{1.0F},
+                                                    .observation_noise = One{1.0F},
+                                                    .initial_covariance = One{0x1p-21F}}};
+  for (int t = 0; t < 1 << 13; ++t) average.step(0.0F);
+  CHECK(1 - 0x1p21 * average.covariance()(0) == Near{0x1p-8, 0.05});
+}
+
 TEST_CASE("EM ends where the likelihood is flat, with missing components", "[latent]") {
   const SizedAtRunTime planted{
       RealMatrix<>::Constant(1, 1, 0.8), RealMatrix<>::Ones(1, 1), RealMatrix<>{{1}, {-2}},
@@ -254,7 +266,7 @@ TEST_CASE("EM ends where the likelihood is flat, with missing components", "[lat
   }
   const auto log_likelihood = [&](const SizedAtRunTime& model) {
     double sum = 0;
-    for (const RealMatrix<>& rows : sequences) sum += smooth(model, rows).log_likelihood();
+    for (const RealMatrix<>& rows : sequences) sum += smooth(model, rows).log_evidence();
     return sum;
   };
   for (const LearnedParameters& learned :
@@ -293,7 +305,7 @@ TEST_CASE("EM ends where the likelihood is flat, with missing components", "[lat
   const SizedAtRunTime flat = fit(
       planted, constant, {.learned = {true, true, true, true, true, true, true, true}, .max_iterations = 150});
   CHECK(flat.checked().observation_noise(0, 0) > 0);
-  CHECK(std::isfinite(smooth(flat, constant).log_likelihood()));
+  CHECK(std::isfinite(smooth(flat, constant).log_evidence()));
 }
 
 TEST_CASE("The Nile's local level has the published variances", "[public_latent]") {
@@ -332,5 +344,10 @@ TEST_CASE("State-space models round-trip, and refuse bad input", "[latent]") {
   CHECK_REFUSED(model.checked(), InvalidModel, "must be 2 by 2");
   CHECK_REFUSED(
       (SizedAtRunTime{.transition = RealMatrix<>(1LL << 40, 0), .emission = model.emission}.checked()),
-      InvalidModel, "transition must be");
+      InvalidModel, "needs its transition");
+  LocalLevel unfinished = local_level(1, 1, 1);
+  unfinished.initial_covariance = LocalLevel{}.initial_covariance;
+  CHECK_REFUSED(KalmanFilter{unfinished}, InvalidModel, "needs its initial_covariance: large variances");
+  CHECK_REFUSED(LocalLevel{.transition = unfinished.transition}.checked(), InvalidModel,
+                "needs its process_noise");
 }

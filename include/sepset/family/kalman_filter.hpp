@@ -8,11 +8,12 @@
 
 namespace sepset {
 
+/// The normal distribution of an observation to come.
 template <typename Vector, typename Matrix>
 requires std::same_as<typename Vector::Scalar, typename Matrix::Scalar>
 struct Forecast {
-  Vector mean;
-  Matrix covariance;
+  Vector mean;        ///< Of each component.
+  Matrix covariance;  ///< With the observation's noise.
 };
 
 /// P(x[t] | y[0], ..., y[t]), a step at a time, in constant memory; at fixed sizes without the heap. It owns a
@@ -22,7 +23,9 @@ class KalmanFilter {
   using T = typename Model::Scalar;
 
  public:
+  /// A mean of the state.
   using StateVector = typename Model::StateVector;
+  /// A covariance of the state.
   using StateMatrix = typename Model::StateMatrix;
 
   /// Throws `InvalidModel`.
@@ -36,6 +39,7 @@ class KalmanFilter {
     require_size(is_row || observation.cols() == 1 ? observation.size() : 0);
     recursion_.step([&](Eigen::Index i) { return is_row ? observation(0, i) : observation(i, 0); });
   }
+  /// The same for an observation of one component.
   void step(T observation) {
     require_size(1);
     recursion_.step([&](Eigen::Index /*i*/) { return observation; });
@@ -44,20 +48,24 @@ class KalmanFilter {
   void skip() {
     recursion_.step([](Eigen::Index /*i*/) { return std::numeric_limits<T>::quiet_NaN(); });
   }
+  /// Back to before the first observation.
   void reset() { recursion_.reset(); }
 
+  /// The number of steps so far.
   [[nodiscard]] std::size_t steps() const noexcept { return recursion_.steps(); }
   /// The log density of the observations so far. A component that the past determines adds nothing, or -inf.
-  [[nodiscard]] double log_likelihood() const noexcept { return recursion_.log_likelihood(); }
-  [[nodiscard]] bool is_impossible() const noexcept { return log_likelihood() == -HUGE_VAL; }
+  [[nodiscard]] double log_evidence() const noexcept { return recursion_.log_evidence(); }
+  /// Whether the observations contradict a part of the model that has no noise.
+  [[nodiscard]] bool is_impossible() const noexcept { return log_evidence() == -HUGE_VAL; }
 
-  /// These throw `ImpossibleEvidence`.
+  /// Of the state. Throws `ImpossibleEvidence`.
   [[nodiscard]] StateVector mean() const {
     if (is_impossible()) kalman::refuse_contradiction();
-    return Eigen::Map<const StateVector>{recursion_.mean().data(), recursion_.n()};
+    return Eigen::Map<const StateVector>{recursion_.mean(), recursion_.n()};
   }
+  /// Of the state. Throws `ImpossibleEvidence`.
   [[nodiscard]] StateMatrix covariance() const {
-    return spread<StateMatrix>(recursion_.factor(), recursion_.n());
+    return spread<StateMatrix>(recursion_.factors().factor(), recursion_.n());
   }
 
   /// The distribution of the next observation.
@@ -69,9 +77,15 @@ class KalmanFilter {
         model.observation_offset, model.observation_noise};
     auto loadings = model.emission;
     dense::multiply_into(result.mean, model.emission, next.mean());
-    dense::multiply_into(loadings, model.emission, next.recursion_.factor());
+    const Eigen::Index m = recursion_.m();
+    dense::multiply<Eigen::Dynamic, T>({{loadings.data(), 1, m},
+                                        {model.emission.data(), 1, m},
+                                        next.recursion_.factors().factor().view(),
+                                        m,
+                                        recursion_.n(),
+                                        recursion_.n()});
     result.mean += model.observation_offset;
-    result.covariance += next.template spread<typename Model::ObservationMatrix>(loadings, recursion_.m());
+    result.covariance += next.template spread<typename Model::ObservationMatrix>(loadings, m);
     return result;
   }
 
@@ -92,7 +106,7 @@ class KalmanFilter {
       for (Eigen::Index i = j; i < size; ++i) {
         T sum = 0;
         for (Eigen::Index k = 0; k < recursion_.n(); ++k)
-          sum += loadings(i, k) * recursion_.variances()(k) * loadings(j, k);
+          sum += loadings(i, k) * recursion_.factors().variance(k) * loadings(j, k);
         result(i, j) = result(j, i) = sum;
       }
     }

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <span>
 
 #include "sepset/core/buffer.hpp"
 #include "sepset/family/state_space/recursion.hpp"
+#include "sepset/kernel/dense/transpose.hpp"
 
 namespace sepset {
 
@@ -20,14 +20,21 @@ class SmoothedStates {
   using T = typename Model::Scalar;
 
  public:
+  /// A mean, in place.
   using VectorView = Eigen::Map<const typename Model::StateVector>;
+  /// A covariance, in place.
   using MatrixView = Eigen::Map<const typename Model::StateMatrix>;
 
+  /// The number of steps.
   [[nodiscard]] std::size_t size() const noexcept { return steps_; }
-  [[nodiscard]] double log_likelihood() const noexcept { return log_likelihood_; }
-  [[nodiscard]] bool is_impossible() const noexcept { return log_likelihood_ == -HUGE_VAL; }
+  /// The log density of all observations.
+  [[nodiscard]] double log_evidence() const noexcept { return log_evidence_; }
+  /// Whether the observations contradict a part of the model that has no noise.
+  [[nodiscard]] bool is_impossible() const noexcept { return log_evidence_ == -HUGE_VAL; }
 
+  /// E[x[step]]
   [[nodiscard]] VectorView mean(std::size_t step) const& { return {checked(step).mean, n_}; }
+  /// Cov(x[step])
   [[nodiscard]] MatrixView covariance(std::size_t step) const& { return {checked(step).factor, n_, n_}; }
   /// Cov(x[step], x[step - 1])
   [[nodiscard]] MatrixView lag_covariance(std::size_t step) const& {
@@ -37,7 +44,9 @@ class SmoothedStates {
 
   /// A temporary hands out copies, which cannot dangle.
   [[nodiscard]] typename Model::StateVector mean(std::size_t step) const&& { return mean(step); }
+  /// Likewise.
   [[nodiscard]] typename Model::StateMatrix covariance(std::size_t step) const&& { return covariance(step); }
+  /// Likewise.
   [[nodiscard]] typename Model::StateMatrix lag_covariance(std::size_t step) const&& {
     return lag_covariance(step);
   }
@@ -48,25 +57,24 @@ class SmoothedStates {
   /// A step as the forward pass leaves it. The backward pass overwrites the first three by its answers.
   struct Record {
     T* mean;
-    T* factor;
+    T* factor;  // L below the diagonal, and the upper half of the backward noise.
     T* gain;
     T* offset;
     T* repeats;  // If so, the matrices are those of the last step that does not.
-    T* noise;
   };
 
   SmoothedStates(T* storage, std::size_t steps, Eigen::Index n) noexcept
       : storage_(storage), steps_(steps), n_(n) {}
 
   static constexpr std::size_t record_size(Eigen::Index n) noexcept {
-    return static_cast<std::size_t>(3 * n * n + 2 * n + 1);
+    return static_cast<std::size_t>(2 * n * n + 2 * n + 1);
   }
 
   [[nodiscard]] SEPSET_INLINE Record record(std::size_t step) const noexcept {
     const Eigen::Index n = Model::states_at_compile_time == Eigen::Dynamic ? n_ : Model::states_at_compile_time;
     T* const first = storage_ + step * record_size(n);
     T* const matrices = first + 2 * n + 1;
-    return {first, matrices, matrices + n * n, first + n, first + 2 * n, matrices + 2 * n * n};
+    return {first, matrices, matrices + n * n, first + n, first + 2 * n};
   }
 
   [[nodiscard]] Record checked(std::size_t step) const {
@@ -80,7 +88,7 @@ class SmoothedStates {
   T* storage_;
   std::size_t steps_;
   Eigen::Index n_;
-  double log_likelihood_ = 0;
+  double log_evidence_ = 0;
 };
 
 /// The Rauch-Tung-Striebel smoother, on the filter's factors. It owns a copy of the model, and its scratch
@@ -89,21 +97,18 @@ template <LinearStateSpace Model>
 class KalmanSmoother {
   using T = typename Model::Scalar;
   using Size = Eigen::Index;
-  using Matrix = typename Model::StateMatrix;
-  using Vector = typename Model::StateVector;
+  using Loops = kernel::DenseLoops<T>;
+  static constexpr int fixed = Model::states_at_compile_time;
+  using Matrix = kalman::Columns<T, fixed, fixed>;
   using States = SmoothedStates<Model>;
-  using View = Eigen::Map<Matrix>;
 
  public:
   /// Throws `InvalidModel`.
   explicit KalmanSmoother(const Model& model) : forward_(model) {
-    for (Matrix* matrix : {&spread_, &factor_, &gain_, &noise_, &first_, &second_, &third_})
-      matrix->setZero(n(), n());
-    shift_.setZero(n());
-    moved_.setZero(n());
+    for (Size i = 0; i < n(); ++i) factor_(i, i) = 1;
   }
 
-  /// How many numbers `smooth` needs for so many steps: 3 n^2 + 2 n + 1 each.
+  /// How many numbers `smooth` needs for so many steps: 2 n^2 + 2 n + 1 each.
   [[nodiscard]] std::size_t storage_size(std::size_t steps) const noexcept {
     return steps * States::record_size(n());
   }
@@ -135,98 +140,115 @@ class KalmanSmoother {
       const bool repeats = forward_.step([&](Size i) { return observations(t, i); });
       save(states.record(static_cast<std::size_t>(t)), repeats);
     }
-    states.log_likelihood_ = forward_.log_likelihood();
+    states.log_evidence_ = forward_.log_evidence();
     if (steps > 0) go_back(states);
     return states;
   }
 
  private:
   [[nodiscard]] Size n() const noexcept { return forward_.n(); }
-  [[nodiscard]] View view(T* data) const noexcept { return {data, n(), n()}; }
-  SEPSET_INLINE void copy(const T* from, T* to) const noexcept { std::copy_n(from, n() * n(), to); }
+  [[nodiscard]] Size height() const noexcept { return kalman::padded_height<fixed>(n()); }
+  [[nodiscard]] Matrix square() const { return {height(), n()}; }
+
+  /// Of a column, the part below the diagonal.
+  SEPSET_INLINE void copy_lower(T* to, const T* from, Size j) const noexcept {
+    Loops::set_scaled(to + j + 1, from + j + 1, 1, n() - j - 1);
+  }
 
   SEPSET_INLINE void save(const typename States::Record& record, bool repeats) noexcept {
     *record.repeats = repeats ? 1 : 0;
     for (Size i = 0; i < n(); ++i) {
-      record.mean[i] = forward_.mean()(i);
-      record.offset[i] = forward_.mean()(n() + i);
+      record.mean[i] = forward_.mean()[i];
+      record.offset[i] = forward_.mean()[n() + i];
     }
     if (repeats) return;
+    auto& factors = forward_.factors();
+    factors.write_backward_noise(record.factor);
     for (Size j = 0; j < n(); ++j) {
-      kernel::DenseLoops<T>::set_scaled(record.factor + j * n(), &forward_.factor()(0, j), 1, n());
-      kernel::DenseLoops<T>::set_scaled(record.gain + j * n(), &forward_.factor()(n(), j), 1, n());
+      copy_lower(record.factor + j * n(), factors.factor().column(j), j);
+      Loops::set_scaled(record.gain + j * n(), &factors.factor()(n(), j), 1, n());
     }
-    forward_.write_backward_noise(record.noise);
   }
 
   /// Takes the matrices of `step`, and returns the first step that has the same.
   std::size_t load(const States& states, std::size_t step) noexcept {
     while (*states.record(step).repeats != 0) --step;
     const auto record = states.record(step);
-    copy(record.factor, factor_.data());
-    copy(record.gain, gain_.data());
-    copy(record.noise, noise_.data());
+    for (Size j = 0; j < n(); ++j) {
+      Loops::set_scaled(noise_.column(j), record.factor + j * n(), 1, n());
+      copy_lower(factor_.column(j), record.factor + j * n(), j);
+      Loops::set_scaled(gain_.column(j), record.gain + j * n(), 1, n());
+    }
+    settling_.restart();
     return step;
   }
 
   /// `shift_` and `spread_` are the mean and covariance of z[t] given all observations.
   SEPSET_NOINLINE void go_back(const States& states) noexcept {
-    shift_.setZero();
-    spread_.setZero();
-    for (Size i = 0; i < n(); ++i) spread_(i, i) = forward_.variances()(i);
+    using kernel::Zeros;
+    shift_.clear();
+    spread_.clear();
+    for (Size i = 0; i < n(); ++i) spread_(i, i) = forward_.factors().variance(i);
     std::size_t first = load(states, states.size() - 1);
     bool is_steady = false;
     for (std::size_t t = states.size(); t-- > 0;) {
       const auto record = states.record(t);
-      dense::multiply_into(moved_, factor_, shift_);
+      multiply({moved_.target(), factor_.view(), shift_.view(), height(), n(), 1});
       for (Size i = 0; i < n(); ++i) record.mean[i] += moved_(i);
-      dense::multiply_into(moved_, gain_, shift_);
+      multiply({moved_.target(), gain_.view(), shift_.view(), height(), n(), 1});
       for (Size i = 0; i < n(); ++i) shift_(i) = moved_(i) + record.offset[i];
       if (is_steady && t > first) {
         std::copy_n(states.record(t + 1).factor, 2 * n() * n(), record.factor);
         continue;
       }
-      multiply(first_.data(), factor_, spread_, false);
-      multiply(record.factor, first_, factor_, true);
-      mirror(record.factor);
+      const auto upper = factor_.view().transposed();
+      multiply({first_.target(), factor_.view(), spread_.view(), height(), n(), n()});
+      multiply({{record.factor, 1, n()}, first_.view(), upper, n(), n(), n(), Zeros::below, true});
+      mirror(record.factor, n());
       if (t == 0) break;
-      multiply(second_.data(), first_, gain_, true);
-      is_steady = step_spread() && t > first;
+      multiply({second_.target(), first_.view(), gain_.view().transposed(), height(), n(), n()});
+      step_spread();
+      is_steady = t > first && has_settled();
       if (t == first) first = load(states, t - 1);
-      multiply(record.gain, second_, factor_, true);
+      multiply({{record.gain, 1, n()}, second_.view(), upper, n(), n(), n(), Zeros::below});
     }
   }
 
-  /// Returns whether it stayed the same but for rounding.
-  bool step_spread() noexcept {
-    multiply(first_.data(), gain_, spread_, false);
-    multiply(third_.data(), first_, gain_, true);
-    const T tolerance = static_cast<T>(4 + 2 * n()) * std::numeric_limits<T>::epsilon();
-    kernel::DenseLoops<T>::add_scaled(third_.data(), noise_.data(), 1, n() * n());
-    bool is_same = true;
-    for (Size j = 0; j < n() && is_same; ++j) {
-      for (Size i = j; i < n() && is_same; ++i) {
-        const T change = third_(i, j) - spread_(i, j);
-        is_same = change * change <= tolerance * tolerance * third_(i, i) * third_(j, j);
+  void step_spread() noexcept {
+    multiply({first_.target(), gain_.view(), spread_.view(), height(), n(), n()});
+    multiply({spread_.target(), first_.view(), gain_.view().transposed(), height(), n(), n(),
+              kernel::Zeros::none, true});
+    Loops::add_scaled(spread_.column(0), noise_.column(0), 1, height() * n());
+    mirror(spread_.column(0), height());
+  }
+
+  bool has_settled() noexcept {
+    const auto is_near = [&](T tolerance) {
+      for (Size j = 0; j < n(); ++j) {
+        for (Size i = 0; i <= j; ++i) {
+          const T change = spread_(i, j) - anchor_(i, j);
+          if (!(change * change <= tolerance * tolerance * spread_(i, i) * spread_(j, j))) return false;
+        }
       }
-    }
-    spread_.swap(third_);
-    return is_same;
+      return true;
+    };
+    return settling_.has_settled(n(), is_near,
+                                 [&] { std::copy_n(spread_.column(0), height() * n(), anchor_.column(0)); });
   }
 
-  void multiply(T* out, const Matrix& a, const Matrix& b, bool transposes) const noexcept {
-    transposes ? dense::multiply_into(view(out), a, b.transpose()) : dense::multiply_into(view(out), a, b);
+  SEPSET_INLINE static void multiply(const kernel::Product<T>& product) noexcept {
+    kalman::multiply<fixed>(product);
   }
-
-  void mirror(T* matrix) const noexcept {
-    for (Size j = 0; j < n(); ++j) {
-      for (Size i = 0; i < j; ++i) matrix[i + j * n()] = matrix[j + i * n()];
-    }
+  SEPSET_INLINE void mirror(T* matrix, Size stride) const noexcept {
+    kernel::mirror(matrix, static_cast<std::size_t>(n()), static_cast<std::size_t>(stride));
   }
 
   kalman::Recursion<Model, true> forward_;
-  Matrix spread_, factor_, gain_, noise_, first_, second_, third_;
-  Vector shift_, moved_;
+  Matrix spread_ = square(), anchor_ = square();
+  Matrix factor_ = square(), gain_ = square(), noise_ = square();
+  Matrix first_ = square(), second_ = square();
+  kalman::Columns<T, fixed, 1> shift_{n(), 1}, moved_{height(), 1};
+  kalman::Settling<T> settling_;
 };
 
 /// `KalmanSmoother{model}.smooth(observations)`

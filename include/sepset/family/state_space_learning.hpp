@@ -14,7 +14,7 @@
 
 namespace sepset {
 
-/// Which members of a `StateSpaceModel` EM changes.
+/// Which members of a `StateSpaceModel` EM changes. Each flag has the name of its member.
 struct LearnedParameters {
   bool transition = false;
   bool process_noise = true;
@@ -26,18 +26,22 @@ struct LearnedParameters {
   bool observation_offset = false;
 };
 
+/// For EM on a `StateSpaceModel`.
 struct StateSpaceOptions {
+  /// By default, the two noises.
   LearnedParameters learned{};
   /// Whether the covariances that are learned are kept diagonal.
   bool diagonal = false;
   /// Converged means that an iteration raised the log-likelihood by less than this for each step. It is small
   /// because EM crawls near the best variances.
   double tolerance = 1e-11;
+  /// It stops there, converged or not.
   std::size_t max_iterations = 2000;
   /// Threads take whole sequences; zero means all. The result does not depend on it.
   unsigned threads = 0;
   /// Its value is the objective: the log-likelihood before the update.
   ProgressCallback progress{};
+  /// If given, it is told how the run ended.
   IterationReport* report = nullptr;
 };
 
@@ -64,7 +68,7 @@ class Expectations {
 
   template <typename Rows>
   void add(const Rows& observations, const SmoothedStates<Model>& states) {
-    log_likelihood += states.log_likelihood();
+    log_likelihood += states.log_evidence();
     std::vector<T> u(static_cast<std::size_t>(std::max(n(), m()) + n() + 1));
     std::vector<bool> is_seen(static_cast<std::size_t>(m()));
     Pattern* pattern = nullptr;

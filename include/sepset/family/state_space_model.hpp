@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <string_view>
 #include <utility>
 
 #include "sepset/core/random.hpp"
+#include "sepset/kernel/dense/product.hpp"
 #include "sepset/kernel/dense/semidefinite.hpp"
 #include "sepset/model/gaussian_network.hpp"
 
@@ -12,24 +15,30 @@ namespace sepset {
 
 /// A size of a state-space model: positive, or `Eigen::Dynamic`.
 template <int Size>
-concept StateSpaceSize = Size >
-0 || Size == Eigen::Dynamic;
+concept StateSpaceSize = Size == Eigen::Dynamic || 0 < Size;
 
 /// A row for each step.
 template <kernel::PackedReal T>
 struct Trajectory {
-  RealMatrix<T> states;
-  RealMatrix<T> observations;
+  RealMatrix<T> states;        ///< The x[t].
+  RealMatrix<T> observations;  ///< The y[t].
 };
 
 namespace kalman {
 
-/// Zero, or empty if a size is dynamic.
+/// Filled with a value, or empty if a size is dynamic.
 template <typename Matrix>
-[[nodiscard]] Matrix blank() {
+[[nodiscard]] Matrix blank(double value) {
   Matrix matrix;
-  matrix.setZero();
+  std::fill_n(matrix.data(), matrix.size(), static_cast<typename Matrix::Scalar>(value));
   return matrix;
+}
+
+/// Throws `InvalidModel` if the matrix is as it was when the model was made.
+template <typename Matrix>
+void require_given(const Matrix& matrix, std::string_view name, std::string_view advice = {}) {
+  if (std::all_of(matrix.data(), matrix.data() + matrix.size(), [](auto entry) { return std::isnan(entry); }))
+    detail::fail<InvalidModel>({"a state-space model needs its ", name, advice});
 }
 
 /// Adds a draw of N(0, L D L').
@@ -53,38 +62,61 @@ template <typename Matrix>
 /// x[t] = transition x[t-1] + state_offset + N(0, process_noise)
 /// y[t] = emission x[t] + observation_offset + N(0, observation_noise)
 ///
-/// Covariances may be singular. An empty vector stands for zero. What takes a model checks it.
+/// Covariances may be singular. The five matrices must be given; a vector that is left out is zero. What takes
+/// a model checks it.
 template <kernel::PackedReal T = double, int States = Eigen::Dynamic, int Observations = Eigen::Dynamic>
 requires StateSpaceSize<States> && StateSpaceSize<Observations>
 struct StateSpaceModel {
+  /// The number type.
   using Scalar = T;
+  /// The type of x.
   using StateVector = RealVector<T, States>;
+  /// States by states.
   using StateMatrix = RealMatrix<T, States, States>;
+  /// The type of y.
   using ObservationVector = RealVector<T, Observations>;
+  /// Observations by observations.
   using ObservationMatrix = RealMatrix<T, Observations, Observations>;
+  /// Observations by states.
   using EmissionMatrix = RealMatrix<T, Observations, States>;
+  /// Or `Eigen::Dynamic`.
   static constexpr int states_at_compile_time = States;
+  /// Or `Eigen::Dynamic`.
   static constexpr int observations_at_compile_time = Observations;
 
-  StateMatrix transition = kalman::blank<StateMatrix>();
-  StateMatrix process_noise = kalman::blank<StateMatrix>();
-  EmissionMatrix emission = kalman::blank<EmissionMatrix>();
-  ObservationMatrix observation_noise = kalman::blank<ObservationMatrix>();
-  StateVector initial_mean = kalman::blank<StateVector>();
-  StateMatrix initial_covariance = kalman::blank<StateMatrix>();
-  StateVector state_offset = kalman::blank<StateVector>();
-  ObservationVector observation_offset = kalman::blank<ObservationVector>();
+  /// What multiplies x[t-1].
+  StateMatrix transition = kalman::blank<StateMatrix>(NAN);
+  /// The covariance of the noise in x[t].
+  StateMatrix process_noise = kalman::blank<StateMatrix>(NAN);
+  /// What multiplies x[t] in y[t].
+  EmissionMatrix emission = kalman::blank<EmissionMatrix>(NAN);
+  /// The covariance of the noise in y[t].
+  ObservationMatrix observation_noise = kalman::blank<ObservationMatrix>(NAN);
+  /// Of x[0].
+  StateVector initial_mean = kalman::blank<StateVector>(0);
+  /// Of x[0]: large if the start is unknown, and zero if it is certain.
+  StateMatrix initial_covariance = kalman::blank<StateMatrix>(NAN);
+  /// What is added to each x[t] but the first.
+  StateVector state_offset = kalman::blank<StateVector>(0);
+  /// What is added to each y[t].
+  ObservationVector observation_offset = kalman::blank<ObservationVector>(0);
 
+  /// The number of components of x.
   [[nodiscard]] Eigen::Index state_size() const noexcept { return transition.rows(); }
+  /// The number of components of y.
   [[nodiscard]] Eigen::Index observation_size() const noexcept { return emission.rows(); }
 
-  /// A copy with its empty vectors filled in. Throws `InvalidModel` for a wrong shape, an entry that is not
-  /// finite, or a covariance that is not one.
+  /// A copy with its empty vectors filled in. Throws `InvalidModel` for a matrix that is missing or of a wrong
+  /// shape, an entry that is not finite, or a covariance that is not one.
   [[nodiscard]] SEPSET_NOINLINE StateSpaceModel checked() const {
     const Eigen::Index n = state_size();
     const Eigen::Index m = observation_size();
-    if (n == 0 || m == 0)
-      detail::fail<InvalidModel>({"a state-space model needs a transition and an emission"});
+    kalman::require_given(transition, "transition");
+    kalman::require_given(process_noise, "process_noise");
+    kalman::require_given(emission, "emission");
+    kalman::require_given(observation_noise, "observation_noise");
+    kalman::require_given(initial_covariance, "initial_covariance",
+                          ": large variances if the start is unknown, or zeros if it is certain");
     dense::require_finite<InvalidModel>(transition, "transition", n, n);
     dense::require_finite<InvalidModel>(emission, "emission", m, n);
     StateSpaceModel model = *this;
@@ -100,6 +132,7 @@ struct StateSpaceModel {
     return model;
   }
 
+  /// One sequence of states and observations. Throws as `checked` does.
   [[nodiscard]] Trajectory<T> sample(std::size_t steps, std::uint64_t seed = 0) const {
     const StateSpaceModel model = checked();
     const auto rows = static_cast<Eigen::Index>(steps);
@@ -143,6 +176,7 @@ struct StateSpaceModel {
   }
 };
 
+/// A `StateSpaceModel` of any number type and sizes.
 template <typename M>
 concept LinearStateSpace = std::same_as<
     M, StateSpaceModel<typename M::Scalar, M::states_at_compile_time, M::observations_at_compile_time>>;

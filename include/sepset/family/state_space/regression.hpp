@@ -5,6 +5,7 @@
 #include <limits>
 #include <vector>
 
+#include "sepset/kernel/dense/product.hpp"
 #include "sepset/kernel/dense/semidefinite.hpp"
 
 namespace sepset::kalman {
