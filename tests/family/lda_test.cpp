@@ -10,14 +10,14 @@ using namespace testing;
 namespace {
 
 /// Topic k has the words 5k to 5k + 4, with unequal probabilities.
-TopicModel<> planted_topics(Index count) {
+TopicModel planted_topics(Index count) {
   RealMatrix<> topics = RealMatrix<>::Zero(count, 5 * Eigen::Index{count});
   for (Index word = 0; word < 5 * count; ++word) topics(word / 5, word) = (5.0 - word % 5) / 15;
   return {topics, 0.1};
 }
 
 /// The largest total variation between a planted topic and the nearest learned one.
-double worst_topic_distance(const TopicModel<>& planted, const TopicModel<>& learned) {
+double worst_topic_distance(const TopicModel& planted, const TopicModel& learned) {
   double worst = 0;
   for (Index a = 0; a < planted.topic_count(); ++a) {
     double nearest = 1;
@@ -66,7 +66,7 @@ TEST_CASE("Both methods recover planted topics", "[latent]") {
   CHECK(report.iterations == 120);
   const TopicModel variational = learn_topics(corpus, 4, VariationalBayes{}, options);
   CHECK(report.converged);
-  for (const TopicModel<>* model : {&sampled, &variational}) {
+  for (const TopicModel* model : {&sampled, &variational}) {
     CHECK(worst_topic_distance(planted, *model) < 0.05);
     CHECK(model->perplexity(held_out) == Near{planted.perplexity(held_out), 0.02});
   }
@@ -118,7 +118,7 @@ TEST_CASE("A document's bound and mixture agree with enumeration", "[latent]") {
   Corpus corpus{10};
   corpus.add_document(words);
   corpus.add_document({});
-  const auto exact = [&](const TopicModel<>& model) {
+  const auto exact = [&](const TopicModel& model) {
     double sum = 0;
     for (Index code = 0; code < 32; ++code)
       sum += urn_probability(words, code, 2, model.document_prior(),
@@ -151,10 +151,10 @@ TEST_CASE("Empty topics and constant documents leave distributions", "[latent]")
 
 TEST_CASE("Topic models round-trip, and refuse bad input", "[latent]") {
   const TopicModel model = planted_topics(2);
-  const auto read = parse_sepset<TopicModel<>>(to_sepset(model));
+  const auto read = parse_sepset<TopicModel>(to_sepset(model));
   CHECK(read.topics() == model.topics());
   CHECK(read.document_prior() == 0.1);
-  CHECK_REFUSED(parse_sepset<TopicModel<>>("sepset 1 topic_model document_prior 1 topics 1 2 [ 0.5 0.1 ] end"),
+  CHECK_REFUSED(parse_sepset<TopicModel>("sepset 1 topic_model document_prior 1 topics 1 2 [ 0.5 0.1 ] end"),
                 FileError, "sum to 0.6");
   Corpus corpus{3};
   CHECK_REFUSED(corpus.add_document({0, 3}), InvalidArgument, "holds word 3");

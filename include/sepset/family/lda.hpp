@@ -11,9 +11,11 @@
 // Learning a topic model.
 namespace sepset {
 
+/// For `learn_topics`.
 struct TopicOptions {
-  /// The Dirichlet counts of each topic in a document, and of each word in a topic.
+  /// The Dirichlet count of each topic in a document.
   double document_prior = 0.1;
+  /// The Dirichlet count of each word in a topic.
   double topic_prior = 0.01;
   /// Variational inference has converged when an iteration moves its bound by less than this for each token.
   double tolerance = 1e-5;
@@ -21,19 +23,21 @@ struct TopicOptions {
   std::size_t max_iterations = 300;
   /// Further runs. The one with the highest objective is kept.
   unsigned restarts = 0;
+  /// The same seed gives the same result.
   std::uint64_t seed = 0;
   /// For variational inference; zero means all. The result does not depend on it.
   unsigned threads = 0;
   /// Its value is the method's objective.
   ProgressCallback progress{};
+  /// If given, it is told how the run ended.
   IterationReport* report = nullptr;
 };
 
 /// One run's count of each word in each topic, and how it ended.
 template <std::same_as<double> T = double>
 struct TopicCounts {
-  RealMatrix<T> counts;
-  IterationReport report{};
+  RealMatrix<T> counts;      ///< A row for each topic.
+  IterationReport report{};  ///< Its objective is the method's.
 };
 
 /// `method.run(corpus, topics, options, random)` makes one run.
@@ -45,6 +49,7 @@ concept TopicMethod = requires(const M& method, const Corpus& corpus, const Topi
 /// Samples each token's topic, and answers with the last sweep's counts. Its objective is
 /// log P(words, their topics). It never reports convergence.
 struct CollapsedGibbs {
+  /// See `TopicMethod`.
   template <std::same_as<double> T = double>
   [[nodiscard]] TopicCounts<T> run(const Corpus& corpus, Index topics, const TopicOptions& options,
                                    RandomStream random) const {
@@ -62,9 +67,12 @@ struct CollapsedGibbs {
 /// Mean field over topics, mixtures and tokens. Its objective is a lower bound on log P(words). Documents start
 /// afresh in each pass, which finds better optima, but lets the bound fall a little.
 struct VariationalBayes {
+  /// As `DocumentOptions::tolerance`.
   double document_tolerance = DocumentOptions{}.tolerance;
+  /// As `DocumentOptions::max_iterations`.
   std::size_t document_iterations = DocumentOptions{}.max_iterations;
 
+  /// See `TopicMethod`.
   template <std::same_as<double> T = double>
   [[nodiscard]] TopicCounts<T> run(const Corpus& corpus, Index topics, const TopicOptions& options,
                                    RandomStream random) const {
@@ -144,7 +152,8 @@ template <TopicMethod Method = CollapsedGibbs>
     for (Index word = 0; word < corpus.vocabulary_size(); ++word)
       best.counts(topic, word) = (best.counts(topic, word) + options.topic_prior) / total;
   }
-  return TopicModel<typename decltype(best.counts)::Scalar>{std::move(best.counts), options.document_prior};
+  return BasicTopicModel<typename decltype(best.counts)::Scalar>{std::move(best.counts),
+                                                                 options.document_prior};
 }
 
 }  // namespace sepset

@@ -17,10 +17,12 @@ namespace sepset {
 struct DocumentOptions {
   /// It stops when the expected tokens of a topic move by less than this, on average.
   double tolerance = 1e-3;
+  /// For each document.
   std::size_t max_iterations = 100;
   /// Zero means all. The result does not depend on it.
   unsigned threads = 0;
 
+  /// Throws `InvalidArgument` for an option out of range.
   void check() const {
     detail::require_option(tolerance >= 0, "tolerance", "at least 0", tolerance);
     detail::require_option(max_iterations > 0, "max_iterations", "at least 1", 0);
@@ -30,10 +32,10 @@ struct DocumentOptions {
 /// Latent Dirichlet allocation. A document draws its mixture of topics from a symmetric Dirichlet, and each
 /// token a topic from that, and a word from the topic.
 template <std::same_as<double> T = double>
-class TopicModel {
+class BasicTopicModel {
  public:
   /// A row of word probabilities for each topic. Rounded rows are rescaled; others throw `InvalidModel`.
-  TopicModel(std::type_identity_t<RealMatrix<T>> topics, double document_prior)
+  BasicTopicModel(RealMatrix<T> topics, double document_prior)
       : topics_(std::move(topics)), document_prior_(document_prior) {
     if (topics_.size() == 0) detail::fail<InvalidModel>({"a topic model needs a topic and a word"});
     if (!(document_prior >= lda::least_prior && document_prior <= lda::greatest_prior))
@@ -53,8 +55,11 @@ class TopicModel {
     }
   }
 
+  /// The number of topics.
   [[nodiscard]] Index topic_count() const noexcept { return static_cast<Index>(topics_.rows()); }
+  /// The number of words.
   [[nodiscard]] Index vocabulary_size() const noexcept { return static_cast<Index>(topics_.cols()); }
+  /// The Dirichlet count of each topic in a document.
   [[nodiscard]] double document_prior() const noexcept { return document_prior_; }
   /// P(word | topic), a row for each topic.
   [[nodiscard]] const RealMatrix<T>& topics() const noexcept { return topics_; }
@@ -131,5 +136,7 @@ class TopicModel {
   RealMatrix<T> topics_;
   double document_prior_;
 };
+/// A topic model in `double`.
+using TopicModel = BasicTopicModel<>;
 
 }  // namespace sepset
