@@ -87,7 +87,7 @@ void run(std::string_view parser, std::string_view text) {
   if (parser == "sepset")
     try_each(as(ModelFormat::sepset), [&] {
       parse_families<HybridNetwork, GaussianField, HiddenMarkovModel<GaussianEmission>, LatentClassModel,
-                     LinearChainCrf, TopicModel<>, StateSpaceModel<>, GraphCrf, BoltzmannMachine<>,
+                     LinearChainCrf, TopicModel, StateSpaceModel<>, GraphCrf, BoltzmannMachine<>,
                      DeepBeliefNetwork<>, RestrictedBoltzmannMachine<>, DynamicBayesianNetwork<>>(text);
     });
   if (parser != "csv") return;

@@ -6,17 +6,17 @@
 namespace sepset::io {
 
 template <std::same_as<double> T>
-struct Records<TopicModel<T>> {
+struct Records<BasicTopicModel<T>> {
   static constexpr std::string_view kind = "topic_model";
 
-  static void write(SepsetOut& out, const TopicModel<T>& model) {
+  static void write(SepsetOut& out, const BasicTopicModel<T>& model) {
     out.text += "document_prior";
     out.number(model.document_prior());
     out.text += '\n';
     out.matrix("topics", model.topics());
   }
 
-  static TopicModel<T> read(SepsetText& in) {
+  static BasicTopicModel<T> read(SepsetText& in) {
     in.scanner.expect("document_prior");
     const auto prior = in.scanner.number<double>("a number");
     return {in.matrix<RealMatrix<T>>("topics"), prior};
