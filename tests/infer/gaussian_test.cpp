@@ -170,6 +170,8 @@ TEST_CASE("A hybrid network's mode, impossible evidence and limits", "[gaussian]
   CHECK(engine.infer({x.is(1e6)}).marginal(wide)[true] == 1);
   auto workspace = engine.make_workspace();
   CHECK(engine.infer({}, workspace).marginal(x).mean() == Near{4.2});
+  CHECK(engine.infer().marginal<double>("x").mean() == Near{4.2});
+  CHECK_REFUSED(engine.infer().marginal("x"), InvalidArgument, "'x' is real; ask for marginal<double>(\"x\")");
   net.set_cpt(wide, {1, 0});
   engine.update(net);
   CHECK(engine.infer({}, workspace).marginal(x).mean() == Near{1});

@@ -33,17 +33,22 @@ auto value_of(std::span<const double> numbers) {
 template <int N = Eigen::Dynamic>
 class Moments {
  public:
+  /// For engines. The covariance is a whole matrix.
   Moments(std::span<const double> mean, std::span<const double> covariance)
       : mean_(mean), covariance_(covariance) {}
 
+  /// Of each coordinate.
   [[nodiscard]] auto mean() const { return gaussian::value_of<N>(mean_); }
   /// Of each coordinate.
   [[nodiscard]] auto variance() const { return gaussian::value_of<N>(diagonal(false)); }
+  /// Of each coordinate.
   [[nodiscard]] auto standard_deviation() const { return gaussian::value_of<N>(diagonal(true)); }
+  /// A matrix, even with one coordinate.
   [[nodiscard]] RealMatrix<double, N, N> covariance() const {
     return Eigen::Map<const RealMatrix<double, N, N>>{covariance_.data(), std::ssize(mean_), std::ssize(mean_)};
   }
 
+  /// Prints the means and standard deviations.
   friend std::ostream& operator<<(std::ostream& out, const Moments& moments) {
     out << "mean";
     for (const double mean : moments.mean_) out << ' ' << mean;
@@ -100,11 +105,15 @@ class MomentBlocks {
 /// The moments of the real targets.
 class RealMarginals {
  public:
+  /// For engines.
   explicit RealMarginals(std::shared_ptr<const Registry> variables) noexcept
       : variables_(std::move(variables)) {}
 
+  /// The model's.
   [[nodiscard]] const Registry& variables() const noexcept { return *variables_; }
+  /// Never: real evidence has a positive density.
   [[nodiscard]] static constexpr bool is_impossible() noexcept { return false; }
+  /// Whether the query asked for it.
   [[nodiscard]] bool is_target(const Variable<>& variable) const {
     return blocks_of_[variables_->index_of(variable)] != no_index;
   }
@@ -115,10 +124,13 @@ class RealMarginals {
     if (!is_target(variable)) detail::refuse_non_target(variable.name());
     return blocks_.at<N>(blocks_of_[variable.index()]);
   }
-  [[nodiscard]] Moments<> marginal(std::string_view name) const {
-    return marginal(RealVariable<>{variables_->at(name)});
+  /// By name. `marginal<double>("x")` gives plain numbers, and `marginal("x")` vectors of any dimension.
+  template <RealValue V = RealVector<>>
+  [[nodiscard]] Moments<real_dimension<V>> marginal(std::string_view name) const {
+    return marginal(RealVariable<real_dimension<V>>{variables_->at(name)});
   }
 
+  /// Prints a line for each target.
   friend std::ostream& operator<<(std::ostream& out, const RealMarginals& marginals) {
     for (const Variable<>& variable : marginals.variables()) {
       if (marginals.is_target(variable))
@@ -155,7 +167,9 @@ class GaussianPosterior : public gaussian::RealMarginals {
  public:
   using RealMarginals::RealMarginals;
 
+  /// Always.
   [[nodiscard]] static constexpr bool is_exact() noexcept { return true; }
+  /// Always.
   [[nodiscard]] static constexpr bool converged() noexcept { return true; }
 
   /// The log of the integral over all that is unobserved.
@@ -175,27 +189,38 @@ class HybridPosterior : public GaussianPosterior<true> {
  public:
   using GaussianPosterior::GaussianPosterior;
 
+  /// Whether the discrete evidence has probability zero.
   [[nodiscard]] bool is_impossible() const noexcept { return log_partition() == -HUGE_VAL; }
+  /// Whether the query asked for it.
   [[nodiscard]] bool is_target(const Variable<>& variable) const {
     return RealMarginals::is_target(variable) || (discrete_ && discrete_->is_target(variable));
   }
 
+  /// The moments of a real variable's mixture.
   template <int N>
   [[nodiscard]] Moments<N> marginal(const RealVariable<N>& variable) const {
     if (is_impossible()) detail::refuse_impossible();
     return RealMarginals::marginal(variable);
   }
+  /// The distribution of a discrete variable. Throws `InvalidArgument` for a real one.
   template <Domain D>
   [[nodiscard]] Marginal<D> marginal(const Variable<D>& variable) const {
     if (variable.is_real())
-      detail::fail<InvalidArgument>(
-          {"variable '", variable.name(), "' is real; ask with a handle such as variable<double>(name)"});
+      detail::fail<InvalidArgument>({"variable '", variable.name(), "' is real; ask for marginal<",
+                                     variable.dimension() == 1 ? "double" : "Eigen::VectorXd", ">(\"",
+                                     variable.name(), "\")"});
     if (!discrete_) detail::refuse_non_target(variable.name());
     return discrete_->marginal(variable);
   }
-  /// Of a discrete variable.
+  /// Of a real variable, by name: `marginal<double>("x")` or `marginal<Eigen::VectorXd>("v")`.
+  template <RealValue V>
+  [[nodiscard]] Moments<real_dimension<V>> marginal(std::string_view name) const {
+    return marginal(RealVariable<real_dimension<V>>{variables().at(name)});
+  }
+  /// Of a discrete variable, by name.
   [[nodiscard]] Marginal<> marginal(std::string_view name) const { return marginal(variables().at(name)); }
 
+  /// Prints the discrete targets, and then the real ones.
   friend std::ostream& operator<<(std::ostream& out, const HybridPosterior& posterior) {
     if (posterior.is_impossible()) return out << "impossible evidence\n";
     if (posterior.discrete_) out << *posterior.discrete_;
@@ -212,20 +237,23 @@ class HybridPosterior : public GaussianPosterior<true> {
 /// The point of highest density. Without discrete variables that is the posterior mean.
 class Mode {
  public:
+  /// For engines.
   Mode(std::shared_ptr<const Registry> variables, std::span<const State> states,
        std::span<const double> coordinates, double log_value)
       : variables_(std::move(variables)), states_(states), coordinates_(coordinates), log_value_(log_value) {}
 
+  /// Whether the discrete evidence has probability zero.
   [[nodiscard]] bool is_impossible() const noexcept { return log_value_ == -HUGE_VAL; }
   /// The log of the product of the factors there.
   [[nodiscard]] double log_value() const noexcept { return log_value_; }
 
-  /// These throw `ImpossibleEvidence`.
+  /// A real variable's value. Throws `ImpossibleEvidence`.
   template <int N>
   [[nodiscard]] auto operator[](const RealVariable<N>& variable) const {
     return gaussian::value_of<N>(coordinates().subspan(
         variables_->first_coordinate(variables_->index_of(variable)), variable.dimension()));
   }
+  /// A discrete variable's value. Throws `ImpossibleEvidence`.
   template <Domain D>
   [[nodiscard]] DomainValue<D> operator[](const Variable<D>& variable) const {
     if (is_impossible()) detail::refuse_impossible();
@@ -236,6 +264,7 @@ class Mode {
     if (is_impossible()) detail::refuse_impossible();
     return coordinates_;
   }
+  /// A temporary hands out a copy, which cannot dangle.
   [[nodiscard]] std::vector<double> coordinates() const&& {
     return {coordinates().begin(), coordinates().end()};
   }
