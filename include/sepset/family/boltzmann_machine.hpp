@@ -106,6 +106,7 @@ class RestrictedBoltzmannMachine : public boltzmann::Units<T> {
       state[j] = boltzmann::coin(boltzmann::logistic(input), random);
     }
   }
+  /// For learners: a Gibbs step on each layer.
   void sweep(T* state, RandomStream& random) const noexcept {
     draw_visible(state, random);
     infer_hidden(state, 1, random);
@@ -127,13 +128,16 @@ class RestrictedBoltzmannMachine : public boltzmann::Units<T> {
   }
 };
 
+/// A `BoltzmannMachine` or a `RestrictedBoltzmannMachine`.
 template <typename M>
 concept BinaryMachine = std::same_as<M, BoltzmannMachine<typename M::Scalar>> ||
     std::same_as<M, RestrictedBoltzmannMachine<typename M::Scalar>>;
 
+/// For drawing from a machine or a deep belief network.
 struct MachineSampleOptions {
   /// Each row ends a Gibbs chain of its own, of this length.
   std::size_t sweeps = 200;
+  /// The same seed gives the same result.
   std::uint64_t seed = 0;
   /// Zero means all. The result does not depend on it.
   unsigned threads = 0;

@@ -15,6 +15,7 @@ namespace sepset {
 template <std::same_as<double> T = double>
 class BasicCategoricalEmission {
  public:
+  /// A symbol for each observation.
   using Data = std::vector<State>;
 
   /// A row for each state and a column for each symbol. Throws `InvalidModel` unless the rows sum to one.
@@ -26,9 +27,13 @@ class BasicCategoricalEmission {
     return BasicCategoricalEmission{sequence::Distributions<T>::uniform(states, symbols, "the emissions")};
   }
 
+  /// The number of hidden states.
   [[nodiscard]] Index state_count() const noexcept { return table_.rows(); }
+  /// The number of symbols that can be emitted.
   [[nodiscard]] Index symbol_count() const noexcept { return table_.columns(); }
+  /// The number of free parameters.
   [[nodiscard]] std::size_t parameter_count() const noexcept { return table_.parameter_count(); }
+  /// P(symbol | state), with a row for each state.
   [[nodiscard]] RealMatrix<T> probabilities() const { return table_.matrix(); }
 
   /// Throws `InvalidArgument` for a symbol out of range.
@@ -42,6 +47,7 @@ class BasicCategoricalEmission {
     return symbols.size();
   }
 
+  /// See `Emission`.
   void log_densities(const Data& symbols, const EmissionBlock& block) const {
     for (State state = 0; state < state_count(); ++state) std::fill_n(block[state], block.count, 0);
     add_log_densities(symbols.data(), block);
@@ -72,18 +78,22 @@ class BasicCategoricalEmission {
     return {check(symbols), from(energies_), from(weights_)};
   }
 
+  /// See `SampledEmission`.
   [[nodiscard]] Data sample(std::span<const State> states, RandomStream& random) const {
     Data symbols(states.size());
     for (std::size_t i = 0; i < states.size(); ++i) symbols[i] = table_.draw(states[i], random);
     return symbols;
   }
 
+  /// See `LearnableEmission`.
   [[nodiscard]] std::size_t statistic_count() const noexcept { return table_.size(); }
 
+  /// See `LearnableEmission`.
   void accumulate(const Data& symbols, const EmissionBlock& weights, std::span<T> sums) const {
     add_counts(symbols.data(), weights, sums.data());
   }
 
+  /// `accumulate` for cells of any unsigned type, whose largest value is missing.
   template <std::unsigned_integral Cell>
   void add_counts(const Cell* symbols, const EmissionBlock& weights, T* sums) const {
     const std::size_t count = symbol_count();
@@ -101,6 +111,7 @@ class BasicCategoricalEmission {
     tabulate();
   }
 
+  /// See `LearnableEmission`.
   void randomise(std::span<const Data> /*data*/, RandomStream& random) {
     table_.randomise(random, 10);
     tabulate();
@@ -134,6 +145,7 @@ class BasicCategoricalEmission {
   T prior_ = 0;
   kernel::Rows<T> energies_, weights_;  // A padded row for each symbol, and a last one for `unobserved`.
 };
+/// A categorical emission in `double`.
 using CategoricalEmission = BasicCategoricalEmission<>;
 
 }  // namespace sepset

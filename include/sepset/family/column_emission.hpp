@@ -17,6 +17,7 @@ class BasicColumnEmission {
   using Table = BasicCategoricalEmission<T>;
 
  public:
+  /// A row for each observation.
   using Data = Dataset;
 
   /// An emission for each variable of a model or data set. Throws `InvalidModel` unless they are discrete and
@@ -48,11 +49,17 @@ class BasicColumnEmission {
     return {owner, std::move(columns)};
   }
 
+  /// The columns' names and labels.
   [[nodiscard]] const Registry& variables() const noexcept { return *variables_; }
+  /// The same, for what outlives it.
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept { return variables_; }
+  /// The emission of each variable.
   [[nodiscard]] const std::vector<Table>& columns() const noexcept { return columns_; }
+  /// The number of hidden states.
   [[nodiscard]] Index state_count() const noexcept { return columns_[0].state_count(); }
+  /// See `LearnableEmission`.
   [[nodiscard]] std::size_t statistic_count() const noexcept { return offset(variables_->state_count()); }
+  /// The number of free parameters.
   [[nodiscard]] std::size_t parameter_count() const noexcept {
     return statistic_count() - offset(columns_.size());
   }
@@ -65,12 +72,14 @@ class BasicColumnEmission {
     return rows.size();
   }
 
+  /// See `Emission`.
   void log_densities(const Dataset& rows, const EmissionBlock& block) const {
     for (State state = 0; state < state_count(); ++state) std::fill_n(block[state], block.count, 0);
     for (Index i = 0; i < columns_.size(); ++i)
       rows.column(i).visit([&](auto cells) { columns_[i].add_log_densities(cells.data(), block); });
   }
 
+  /// See `SampledEmission`.
   [[nodiscard]] Dataset sample(std::span<const State> states, RandomStream& random) const {
     Dataset rows{*this, states.size()};
     for (Index i = 0; i < columns_.size(); ++i) {
@@ -80,6 +89,7 @@ class BasicColumnEmission {
     return rows;
   }
 
+  /// See `LearnableEmission`.
   void accumulate(const Dataset& rows, const EmissionBlock& weights, std::span<T> sums) const {
     for (Index i = 0; i < columns_.size(); ++i) {
       T* const own = &sums[offset(variables_->first_state(i))];
@@ -87,6 +97,7 @@ class BasicColumnEmission {
     }
   }
 
+  /// See `LearnableEmission`.
   void maximise(std::span<const T> sums) {
     for (Index i = 0; i < columns_.size(); ++i)
       columns_[i].maximise(sums.subspan(offset(variables_->first_state(i))));
@@ -108,6 +119,7 @@ class BasicColumnEmission {
   std::shared_ptr<const Registry> variables_;
   std::vector<Table> columns_;
 };
+/// A column emission in `double`.
 using ColumnEmission = BasicColumnEmission<>;
 
 }  // namespace sepset

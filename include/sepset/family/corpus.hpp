@@ -9,14 +9,16 @@
 
 namespace sepset {
 
+/// How often a word occurs in a document.
 struct WordCount {
-  Index word = 0;
-  Index count = 1;
+  Index word = 0;   ///< Its index in the vocabulary.
+  Index count = 1;  ///< Its tokens.
 };
 
 /// Documents as bags of words, stored sparsely. A word is an index below `vocabulary_size()`.
 class Corpus {
  public:
+  /// Without documents.
   explicit Corpus(Index vocabulary_size) : vocabulary_size_(vocabulary_size) {}
 
   /// Appends a document. Words may repeat, in any order. Throws `InvalidArgument`, and changes nothing, for one
@@ -46,8 +48,11 @@ class Corpus {
     add_counts(counts);
   }
 
+  /// The number of documents.
   [[nodiscard]] std::size_t size() const noexcept { return starts_.size() - 1; }
+  /// The number of words that may occur.
   [[nodiscard]] Index vocabulary_size() const noexcept { return vocabulary_size_; }
+  /// The sum of all counts.
   [[nodiscard]] std::size_t token_count() const noexcept { return token_count_; }
 
   /// Throws `InvalidArgument` for a document that does not exist.
@@ -57,8 +62,9 @@ class Corpus {
     return {entries_.data() + starts_[document], starts_[document + 1] - starts_[document]};
   }
 
-  /// For learners: all documents' entries in a row, and where each document's start.
+  /// For learners: all documents' entries in a row.
   [[nodiscard]] std::span<const WordCount> entries() const noexcept { return entries_; }
+  /// For learners: where a document starts in `entries()`.
   [[nodiscard]] std::size_t first_entry(std::size_t document) const noexcept { return starts_[document]; }
 
  private:

@@ -13,8 +13,11 @@ namespace sepset {
 template <kernel::PackedReal T = double>
 class DeepBeliefNetwork {
  public:
+  /// The number type.
   using Scalar = T;
+  /// A row for each case.
   using Matrix = RealMatrix<T>;
+  /// One machine of the stack.
   using Layer = RestrictedBoltzmannMachine<T>;
 
   /// With small random weights. `sizes` counts the units of each level, the visible first.
@@ -33,6 +36,7 @@ class DeepBeliefNetwork {
     }
   }
 
+  /// From the bottom up.
   [[nodiscard]] const std::vector<Layer>& layers() const noexcept { return layers_; }
 
   /// The top units' probabilities for each row, each layer taking those of the one below.

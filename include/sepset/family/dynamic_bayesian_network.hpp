@@ -11,6 +11,7 @@
 
 namespace sepset {
 
+/// A network of tables that can be tied, such as `BayesianNetwork<>`.
 template <typename M>
 concept SliceNetwork = DirectedModel<M> && M::holds_tables && std::floating_point<typename M::Scalar> &&
     requires(const M& net, const Variable<>& variable) {
@@ -22,6 +23,7 @@ concept SliceNetwork = DirectedModel<M> && M::holds_tables && std::floating_poin
 template <SliceNetwork Network = BayesianNetwork<>>
 class DynamicBayesianNetwork {
  public:
+  /// The number type.
   using Scalar = typename Network::Scalar;
 
   /// Throws `InvalidModel` if the first slice has no variable, or lacks a table.
@@ -33,10 +35,13 @@ class DynamicBayesianNetwork {
       later_.add_variable(variable.name() + "[t-1]", variable.labels());
   }
 
+  /// Those of one slice.
   [[nodiscard]] const Registry& variables() const noexcept { return first_.variables(); }
+  /// The same, for what outlives it.
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept {
     return first_.shared_variables();
   }
+  /// The network that it was made from.
   [[nodiscard]] const Network& first_slice() const noexcept { return first_; }
 
   /// The variable one slice earlier, as a parent in `set_transition`.
@@ -51,6 +56,7 @@ class DynamicBayesianNetwork {
   void set_transition(const Family<Rows, Columns>& family, const detail::Literal<Scalar> (&rows)[R][C]) {
     edit(family.scope, [&] { later_.set_cpt(family, rows); });
   }
+  /// The same from a vector of numbers, or a factor.
   template <std::size_t Rows, std::size_t Columns, typename Values>
   requires std::same_as<Values, std::vector<Scalar>> || Factor<Values>
   void set_transition(const Family<Rows, Columns>& family, Values values) {
@@ -62,6 +68,7 @@ class DynamicBayesianNetwork {
     edit(family.scope, [&] { later_.tie_cpt(family, source); });
   }
 
+  /// Whether the variable was given a table for the later slices.
   [[nodiscard]] bool has_transition(const Variable<>& variable) const {
     return has_transition_[variables().index_of(variable)];
   }

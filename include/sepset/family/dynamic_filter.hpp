@@ -15,7 +15,7 @@ namespace sepset {
 /// P(a slice | the evidence up to it), exactly, a step at a time and in constant memory.
 ///
 /// It keeps the joint belief over the interface, the variables with a child in the next slice, as energies. A
-/// step is a junction-tree query on one slice and that belief, so it is exponential in the carried.
+/// step is a junction-tree query on one slice and that belief, so it is exponential in their number.
 template <SliceNetwork Network = BayesianNetwork<>, std::same_as<double> T = double>
 class DynamicFilter {
   using Window = slices::Window<T>;
@@ -50,6 +50,7 @@ class DynamicFilter {
     log_evidence_ = 0;
   }
 
+  /// The number of slices so far.
   [[nodiscard]] std::size_t steps() const noexcept { return steps_; }
   /// log P(all evidence so far)
   [[nodiscard]] double log_evidence() const noexcept { return log_evidence_; }
@@ -61,6 +62,7 @@ class DynamicFilter {
     static_cast<void>(scratch_.variables().index_of(variable));
     return posterior_->marginal(variable);
   }
+  /// The same by name.
   [[nodiscard]] Marginal<Labels, T> marginal(std::string_view name) const {
     return marginal(scratch_.variables().at(name));
   }

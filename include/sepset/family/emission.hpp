@@ -13,10 +13,10 @@ namespace sepset {
 
 /// A number for each state and each of the observations `first`, ..., `first + count - 1`.
 struct EmissionBlock {
-  std::size_t first;
-  std::size_t count;
+  std::size_t first;   ///< The first observation.
+  std::size_t count;   ///< The number of observations.
   std::size_t stride;  ///< At least `count`, rounded up to a multiple of 8.
-  double* values;
+  double* values;      ///< A row for each state.
 
   /// `block[state][i]` belongs to observation `first + i`.
   [[nodiscard]] double* operator[](std::size_t state) const noexcept { return values + state * stride; }
@@ -55,8 +55,8 @@ concept LearnableEmission = Emission<E> &&
 template <typename Data>
 requires std::movable<Data>
 struct HiddenSample {
-  std::vector<State> states;
-  Data observations;
+  std::vector<State> states;  ///< One for each observation.
+  Data observations;          ///< As the model's queries take them.
 };
 
 namespace sequence {

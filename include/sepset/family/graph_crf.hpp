@@ -16,6 +16,7 @@ namespace sepset {
 /// One input of a `GraphCrf`: its output variables, and the features of the input at each factor over them.
 class CrfGraph : public detail::VariableOwner<CrfGraph> {
  public:
+  /// A factor's variables, by index, and its features.
   struct Site {
     std::vector<Index> scope;
     CrfFeatures features;
@@ -27,6 +28,7 @@ class CrfGraph : public detail::VariableOwner<CrfGraph> {
     sites_.push_back({scope.indices_in(variables()), std::move(features)});
   }
 
+  /// In the order in which they were added.
   [[nodiscard]] const std::vector<Site>& factors() const noexcept { return sites_; }
 
  private:
@@ -38,16 +40,17 @@ class CrfGraph : public detail::VariableOwner<CrfGraph> {
 
 /// Variables that `labels` leaves unobserved are summed over.
 struct LabelledGraph {
-  CrfGraph graph;
-  Evidence labels;
+  CrfGraph graph;   ///< The input.
+  Evidence labels;  ///< The wanted output.
 };
 
 /// A feature's weights, with the last variable fastest.
 struct CrfTable {
-  std::string feature;
-  std::vector<Index> extents;
-  std::vector<double> weights;
+  std::string feature;          ///< Its name.
+  std::vector<Index> extents;   ///< The cardinalities of the factors that may name it.
+  std::vector<double> weights;  ///< One for each configuration.
 
+  /// Member by member.
   friend bool operator==(const CrfTable&, const CrfTable&) = default;
 };
 
@@ -72,6 +75,7 @@ class BasicGraphCrf {
     }
   }
 
+  /// One for each feature.
   [[nodiscard]] std::vector<CrfTable> tables() const {
     std::vector<CrfTable> all;
     for (Index i = 0; i < features_.size(); ++i)
@@ -205,6 +209,7 @@ class BasicGraphCrf {
   std::vector<std::size_t> starts_{0};
   std::vector<T> weights_;
 };
+/// A CRF on any graph, in `double`.
 using GraphCrf = BasicGraphCrf<>;
 
 /// Maximises the penalised conditional likelihood by L-BFGS, with two inferences for each example and step.

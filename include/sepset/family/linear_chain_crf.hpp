@@ -18,10 +18,11 @@ using FeatureSequence = std::vector<CrfFeatures>;
 
 /// What a feature adds to a label's score, for each unit of its value.
 struct CrfWeight {
-  std::string feature;
-  State label = 0;
-  double value = 0;
+  std::string feature;  ///< Its name.
+  State label = 0;      ///< By its index.
+  double value = 0;     ///< The weight.
 
+  /// Member by member.
   friend bool operator==(const CrfWeight&, const CrfWeight&) = default;
 };
 
@@ -57,6 +58,7 @@ class BasicLinearChainCrf {
 
   /// In the order of their states.
   [[nodiscard]] const Names& labels() const noexcept { return labels_.names(); }
+  /// Entry (i, j) is the weight of label j after label i.
   [[nodiscard]] const RealMatrix<T>& transitions() const noexcept { return transitions_; }
 
   /// Those of a feature are together.
@@ -80,6 +82,7 @@ class BasicLinearChainCrf {
     return sequence::BestPaths<T>{links_, steps_of(input, fixed), count}.paths();
   }
 
+  /// The names of a path's states. Throws `InvalidArgument` for one that is no label.
   [[nodiscard]] Names labels_of(const StatePath& path) const {
     Names names;
     for (const State state : path.states) {
@@ -95,6 +98,7 @@ class BasicLinearChainCrf {
     return {links_, steps_of(input, fixed)};
   }
 
+  /// The log of the sum over all labellings that agree with the fixed labels.
   [[nodiscard]] T log_partition(const FeatureSequence& input, const Names& fixed = {}) const {
     return sequence::ForwardBackward<T>{}.log_total(links_, steps_of(input, fixed));
   }
@@ -166,6 +170,7 @@ class BasicLinearChainCrf {
   std::vector<std::size_t> starts_;  // Of each feature's entries.
   std::vector<std::pair<State, T>> entries_;
 };
+/// A linear-chain CRF in `double`.
 using LinearChainCrf = BasicLinearChainCrf<>;
 
 }  // namespace sepset

@@ -18,6 +18,7 @@ class GaussianApproximation : public approximate::Labelled, public gaussian::Rea
  public:
   using RealMarginals::RealMarginals;
 
+  /// Prints how far to trust it, and each target's moments.
   friend std::ostream& operator<<(std::ostream& out, const GaussianApproximation& approximation) {
     approximation.print_label(out);
     return out << static_cast<const gaussian::RealMarginals&>(approximation);
@@ -32,6 +33,7 @@ class GaussianBeliefs : public GaussianApproximation {
  public:
   using GaussianApproximation::GaussianApproximation;
 
+  /// The largest change of a message in the last sweep.
   [[nodiscard]] double residual() const noexcept { return figures_.residual; }
   /// The Bethe approximation.
   [[nodiscard]] double log_partition_estimate() const noexcept { return figures_.log_partition; }
@@ -46,7 +48,9 @@ class GaussianMeanField : public GaussianApproximation {
  public:
   using GaussianApproximation::GaussianApproximation;
 
+  /// The largest move of a mean in the last sweep.
   [[nodiscard]] double residual() const noexcept { return figures_.residual; }
+  /// It holds whether or not the run converged.
   [[nodiscard]] double log_partition_lower_bound() const noexcept { return figures_.lower_bound; }
 
  private:
@@ -66,7 +70,9 @@ class GaussianChainPosterior : public GaussianApproximation {
         {&figures_.standard_errors[variables().first_coordinate(variables().index_of(variable))],
          variable.dimension()});
   }
+  /// In the worst coordinate.
   [[nodiscard]] double effective_sample_size() const noexcept { return figures_.effective_sample_size; }
+  /// Over the halves of the chains, in the worst coordinate.
   [[nodiscard]] double r_hat() const noexcept { return figures_.r_hat; }
 
  private:
@@ -82,14 +88,20 @@ class IterativeEngine {
   static_assert(!Model::is_hybrid, "sepset: a hybrid network takes JunctionTree or VariableElimination");
 
  public:
+  /// It holds the latest answer.
   using Workspace = std::optional<Result>;
 
+  /// The model's.
   [[nodiscard]] const Registry& variables() const noexcept { return exact_.variables(); }
+  /// The same, for what outlives it.
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept {
     return exact_.shared_variables();
   }
+  /// As they were given.
   [[nodiscard]] const Options& options() const noexcept { return options_; }
+  /// One for each thread.
   [[nodiscard]] Workspace make_workspace() const { return {}; }
+  /// Takes the model's new numbers. Throws `InvalidModel` if its variables or scopes differ.
   void update(const Model& model) { exact_.update(model); }
 
   /// Throws `InvalidModel` for a field that is improper. One whose diagonal does not prove it proper is
@@ -109,6 +121,7 @@ class IterativeEngine {
                                              query.threads != 0 ? query.threads : options_.threads, result);
     return result;
   }
+  /// The same, valid until the workspace is next used.
   const Result& infer(EvidenceView evidence, Workspace& workspace, const Query& query = {}) const {
     return workspace.emplace(infer(evidence, query));
   }

@@ -10,12 +10,14 @@
 // The exact engines, and forward sampling, for models with real variables.
 namespace sepset {
 
+/// Exact inference on a model with real variables. Its queries are those of `gaussian::Engine`.
 template <GaussianModel Model, OrderingPolicy Ordering>
 class JunctionTree<Model, SumProduct, Ordering> : public gaussian::Engine<Model, Ordering> {
  public:
   using gaussian::Engine<Model, Ordering>::Engine;
 };
 
+/// With real variables it is the same as the junction tree.
 template <GaussianModel Model, OrderingPolicy Ordering>
 class VariableElimination<Model, SumProduct, Ordering> : public gaussian::Engine<Model, Ordering> {
  public:

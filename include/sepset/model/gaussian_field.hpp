@@ -16,8 +16,11 @@ namespace sepset {
 /// integral may depend on the evidence, so a query finds that out.
 class GaussianField : detail::VariableOwner<GaussianField> {
  public:
+  /// The number type.
   using Scalar = double;
+  /// See `GaussianModel`.
   static constexpr bool is_directed = false;
+  /// See `GaussianModel`.
   static constexpr bool is_hybrid = false;
 
   /// `add_variable<double>("x")`, `<Eigen::Vector3d>("v")` or `<Eigen::VectorXd>("w", 10)`.
@@ -25,6 +28,7 @@ class GaussianField : detail::VariableOwner<GaussianField> {
   RealVariable<real_dimension<V>> add_variable(std::string name, Eigen::Index dimension = real_dimension<V>) {
     return add_real<V>(std::move(name), dimension);
   }
+  /// Takes another's variables, so that handles serve both. They must all be real.
   template <HasVariables Other>
   void share_variables(const Other& other) {
     detail::require_all_real(*other.shared_variables());
@@ -35,6 +39,7 @@ class GaussianField : detail::VariableOwner<GaussianField> {
   using VariableOwner::variable;
   using VariableOwner::variables;
 
+  /// Multiplies by the factor.
   void add_factor(const GaussianFactor& factor) {
     terms_.add(variables(), factor.scope().indices_in(variables()), {&factor.form(), 1});
   }

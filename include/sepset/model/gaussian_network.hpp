@@ -20,8 +20,11 @@ class LinearGaussianNetwork : BayesianNetwork<> {
   using Base = BayesianNetwork<>;
 
  public:
+  /// The number type.
   using Scalar = double;
+  /// See `GaussianModel`.
   static constexpr bool is_directed = true;
+  /// See `GaussianModel`.
   static constexpr bool is_hybrid = Hybrid;
 
   /// `add_variable<double>("x")`, `<Eigen::Vector3d>("v")` or `<Eigen::VectorXd>("w", 10)`.
@@ -29,20 +32,25 @@ class LinearGaussianNetwork : BayesianNetwork<> {
   RealVariable<real_dimension<V>> add_variable(std::string name, Eigen::Index dimension = real_dimension<V>) {
     return this->template add_real<V>(std::move(name), dimension);
   }
+  /// A discrete variable, such as `add_variable<bool>("leak")`.
   template <StaticDomain D>
   Variable<D> add_variable(std::string name) requires Hybrid {
     return Base::add_variable<D>(std::move(name));
   }
+  /// A discrete variable with these labels.
   Variable<> add_variable(std::string name, std::vector<std::string> labels) requires Hybrid {
     return Base::add_variable(std::move(name), std::move(labels));
   }
+  /// A discrete variable with so many states.
   Variable<> add_variable(std::string name, std::size_t cardinality) requires Hybrid {
     return Base::add_variable(std::move(name), cardinality);
   }
+  /// One with the states, or the dimension, of another.
   Variable<> add_variable_like(std::string name, const Variable<>& other) {
     if (!Hybrid) other.require_dimension(other.dimension());
     return Base::add_variable_like(std::move(name), other);
   }
+  /// Takes another's variables, so that handles serve both.
   template <HasVariables Other>
   void share_variables(const Other& other) {
     if constexpr (!Hybrid) detail::require_all_real(*other.shared_variables());
@@ -62,6 +70,7 @@ class LinearGaussianNetwork : BayesianNetwork<> {
   void set_cpd(const Family<Rows, Columns>& family, LinearGaussian function) {
     set_functions(family.scope, {std::move(function)});
   }
+  /// The same without parents.
   void set_cpd(const Variable<>& variable, LinearGaussian function) {
     set_functions({variable}, {std::move(function)});
   }
@@ -78,17 +87,20 @@ class LinearGaussianNetwork : BayesianNetwork<> {
     require_discrete({variable});
     Base::set_cpt(variable, row);
   }
+  /// The same with parents: a row for each of their configurations.
   template <std::size_t Rows, std::size_t Columns, std::size_t R, std::size_t C>
   void set_cpt(const Family<Rows, Columns>& family, const double (&rows)[R][C]) requires Hybrid {
     require_discrete(family.scope);
     Base::set_cpt(family, rows);
   }
+  /// The same from a vector of all rows.
   template <std::size_t Rows, std::size_t Columns, std::same_as<std::vector<double>> Values>
   void set_cpt(const Family<Rows, Columns>& family, Values values) requires Hybrid {
     require_discrete(family.scope);
     Base::set_cpt(family, std::move(values));
   }
 
+  /// A copy of a discrete variable's table.
   [[nodiscard]] TableFactor<double> cpt(const Variable<>& variable) const {
     require_discrete({variable});
     return Base::cpt(variable);
@@ -106,6 +118,7 @@ class LinearGaussianNetwork : BayesianNetwork<> {
                                           std::initializer_list<Observation> given = {}) const {
     return cpds(variable)[discrete_parents(variable).entry_of(given)];
   }
+  /// In the order given.
   [[nodiscard]] Scope discrete_parents(const Variable<>& variable) const {
     Scope discrete;
     for (const Variable<>& parent : parents(variable)) {
@@ -164,6 +177,7 @@ class LinearGaussianNetwork : BayesianNetwork<> {
   std::vector<std::vector<LinearGaussian>> functions_;
 };
 
+/// A network of real variables only.
 using GaussianNetwork = LinearGaussianNetwork<false>;
 /// A conditional linear Gaussian network.
 using HybridNetwork = LinearGaussianNetwork<true>;

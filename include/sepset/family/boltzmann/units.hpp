@@ -39,19 +39,27 @@ template <typename Matrix>
 template <kernel::PackedReal T>
 class Units {
  public:
+  /// The number type.
   using Scalar = T;
+  /// For weights, and for data with a row for each case.
   using Matrix = RealMatrix<T>;
+  /// A number for each unit.
   using Vector = RealVector<T>;
 
+  /// The number of units.
   [[nodiscard]] Eigen::Index size() const noexcept { return biases_.size(); }
+  /// The number of units that data sets.
   [[nodiscard]] Eigen::Index visible_count() const noexcept { return visible_; }
+  /// The number of the others.
   [[nodiscard]] Eigen::Index hidden_count() const noexcept { return size() - visible_; }
   /// Entry (i, j) joins unit `size() - rows + i` to unit j.
   [[nodiscard]] const Matrix& weights() const noexcept { return weights_; }
+  /// One for each unit.
   [[nodiscard]] const Vector& biases() const noexcept { return biases_; }
 
   /// For learners.
   [[nodiscard]] T* unchecked_weights() noexcept { return weights_.data(); }
+  /// For learners.
   [[nodiscard]] T* unchecked_biases() noexcept { return biases_.data(); }
 
  protected:

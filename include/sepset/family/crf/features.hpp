@@ -17,25 +17,32 @@ namespace sepset {
 /// A fact about the input, such as "word=the", or a measurement, such as {"length", 0.3}.
 struct CrfFeature {
   // NOLINTBEGIN(google-explicit-constructor)
+  /// A fact has the value one.
   CrfFeature(std::string text, double size = 1) : name(std::move(text)), value(size) {}
+  /// The same from a literal.
   CrfFeature(const char* text, double size = 1) : name(text), value(size) {}
   // NOLINTEND(google-explicit-constructor)
 
-  std::string name;
-  double value;
+  std::string name;  ///< Features of one name share their weights.
+  double value;      ///< What multiplies them.
 };
 
+/// Those of one step or factor.
 using CrfFeatures = std::vector<CrfFeature>;
 
+/// For `learn_crf`.
 struct CrfOptions {
   /// The mean log-likelihood of an example loses `l1` |w| + `l2` w^2 / 2 for each weight w.
   double l1 = 0;
+  /// See `l1`.
   double l2 = 1e-4;
   /// Converged means that no derivative is larger.
   double tolerance = 1e-5;
+  /// It stops there, converged or not.
   std::size_t max_iterations = 1000;
-  /// For chains: whether a pair of labels, or of a feature and a label, that the examples lack gets a weight.
+  /// For chains: whether a pair of labels that the examples lack gets a weight.
   bool unseen_transitions = false;
+  /// For chains: whether a pair of a feature and a label that the examples lack gets a weight.
   bool unseen_pairs = false;
   /// Zero means all. The result does not depend on it.
   unsigned threads = 0;

@@ -10,9 +10,10 @@
 
 namespace sepset {
 
+/// An example for a linear-chain CRF.
 struct LabelledSequence {
-  FeatureSequence features;
-  std::vector<std::string> labels;
+  FeatureSequence features;         ///< The input.
+  std::vector<std::string> labels;  ///< One for each step.
 };
 
 namespace sequence {

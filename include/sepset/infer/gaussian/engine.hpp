@@ -28,9 +28,11 @@ class Engine {
   using Snapshot = gaussian::Snapshot<Model, Ordering>;
 
  public:
+  /// What `infer` returns.
   using Posterior =
       std::conditional_t<Model::is_hybrid, HybridPosterior, GaussianPosterior<Model::is_directed>>;
 
+  /// One thread's buffers, and its latest plan.
   class Workspace {
     friend Engine;
     std::shared_ptr<const void> shape_;
@@ -48,9 +50,13 @@ class Engine {
     static_cast<void>(targets_of({}, options_.targets, variables()));
   }
 
+  /// The model's.
   [[nodiscard]] const Registry& variables() const noexcept { return *model_->variables; }
+  /// The same, for what outlives it.
   [[nodiscard]] std::shared_ptr<const Registry> shared_variables() const noexcept { return model_->variables; }
+  /// The engine's copy of the model's real part.
   [[nodiscard]] const GaussianTerms& terms() const noexcept { return model_->terms; }
+  /// One for each thread.
   [[nodiscard]] Workspace make_workspace() const { return {}; }
 
   /// The targets' marginals and the total. The result is valid until the workspace is next used.
@@ -73,6 +79,7 @@ class Engine {
     if (!posterior.is_impossible()) run.find_moments(resolved, blocks);
     return posterior;
   }
+  /// The same without a workspace.
   [[nodiscard]] Posterior infer(EvidenceView evidence = {}, const Query& query = {}) const {
     Workspace workspace;
     infer(evidence, workspace, query);
@@ -84,14 +91,17 @@ class Engine {
     const Evidence& resolved = resolve(evidence, workspace);
     return total(run_for(resolved, workspace, {}, Task::partition), resolved);
   }
+  /// The same without a workspace.
   [[nodiscard]] double log_partition(EvidenceView evidence = {}) const {
     Workspace workspace;
     return log_partition(evidence, workspace);
   }
+  /// The log density of the evidence.
   [[nodiscard]] double log_evidence(EvidenceView evidence,
                                     Workspace& workspace) const requires Model::is_directed {
     return log_partition(evidence, workspace);
   }
+  /// The same without a workspace.
   [[nodiscard]] double log_evidence(EvidenceView evidence = {}) const requires Model::is_directed {
     return log_partition(evidence);
   }
@@ -108,6 +118,7 @@ class Engine {
     run.find_moments(resolved, block);
     return block.at<Eigen::Dynamic>(0);
   }
+  /// The same without a workspace.
   [[nodiscard]] Moments<> joint(const Scope& scope, EvidenceView evidence = {}) const {
     Workspace workspace;
     return joint(scope, evidence, workspace);
@@ -128,6 +139,7 @@ class Engine {
     run.complete(states, nullptr);
     return {shared_variables(), states, run.buffers.values, log_value};
   }
+  /// The same without a workspace.
   [[nodiscard]] Mode mpe(EvidenceView evidence = {}) const {
     Workspace workspace;
     return mpe(evidence, workspace);
@@ -150,6 +162,7 @@ class Engine {
     }
     return cases;
   }
+  /// The same without a workspace.
   [[nodiscard]] Dataset sample(EvidenceView evidence, std::size_t count,
                                const SampleOptions& options = {}) const {
     Workspace workspace;
@@ -165,6 +178,7 @@ class Engine {
     });
     return all;
   }
+  /// The log of the integral for each row.
   template <std::same_as<Dataset> Cases>
   [[nodiscard]] std::vector<double> log_partition(const Cases& cases, const BatchOptions& options = {}) const {
     std::vector<double> all(cases.size());
@@ -173,6 +187,7 @@ class Engine {
     });
     return all;
   }
+  /// The log density of each row.
   template <std::same_as<Dataset> Cases>
   [[nodiscard]] std::vector<double> log_evidence(
       const Cases& cases, const BatchOptions& options = {}) const requires Model::is_directed {
