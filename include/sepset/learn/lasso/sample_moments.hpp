@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "sepset/data/dataset.hpp"
-#include "sepset/kernel/dense/semidefinite.hpp"
+#include "sepset/kernel/dense/product.hpp"
 
 namespace sepset::learning {
 
@@ -40,8 +40,12 @@ template <std::same_as<double> T, std::invocable<Eigen::Index> Weight>
     for (Eigen::Index j = 0; j < size; j += tile) {
       const Eigen::Index rows = size - j;
       const Eigen::Index columns = std::min(tile, rows);
-      Loops::multiply_any(part.data(), &cases(j, k), size, {&cases(j, k), size, 1}, rows,
-                          std::min(tile, cases.cols() - k), columns);
+      dense::multiply<Eigen::Dynamic, T>({{part.data(), 1, rows},
+                                          {&cases(j, k), 1, size},
+                                          {&cases(j, k), size, 1},
+                                          rows,
+                                          std::min(tile, cases.cols() - k),
+                                          columns});
       for (Eigen::Index c = 0; c < columns; ++c)
         Loops::add_scaled(&covariance(j, j + c), &part(c * rows), 1, rows);
     }
