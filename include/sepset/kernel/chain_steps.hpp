@@ -82,7 +82,8 @@ struct ChainSteps {
     const Type lowest = P::broadcast(std::log(least_emission));
     Loops::map(
         rows, shape.count * width,
-        [&](Type log) { return pand(pcmp_lt(P::broadcast(-HUGE_VAL), log), pexp(P::max(log, lowest))); }, rows);
+        [&](Type log) { return pand(pcmp_lt(P::broadcast(-HUGE_VAL), log), Loops::exp(P::max(log, lowest))); },
+        rows);
     return log_scale;
   }
 

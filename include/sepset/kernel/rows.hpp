@@ -3,8 +3,10 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <new>
+#include <numbers>
 #include <vector>
 
 #include "sepset/kernel/state_pack.hpp"
@@ -133,6 +135,36 @@ struct CaseRows {
     for (std::size_t i = 0; i < length; i += P::width) P::store(out + i, operation(P::load(inputs + i)...));
   }
 
+  /// exp(log) to within a rounding or two, for logs from -700 to 0. Eigen's serves any number, and takes two to
+  /// three times as long.
+  SEPSET_INLINE static Type exp(Type log) {
+    // Adding this rounds to a whole number n, and leaves the exponent's bits for 2^n at the low end.
+    const Type rounder = P::broadcast(0x1.8p52 + 1023);
+    const Type rounded = P::multiply_add(log, P::broadcast(std::numbers::log2e), rounder);
+    const Type n = P::minus(rounded, rounder);
+    // Two parts of log(2), of which the first has exact multiples.
+    Type rest = P::multiply_add(n, P::broadcast(-0x1.62e42feep-1), log);
+    rest = P::multiply_add(n, P::broadcast(-0x1.a39ef35793c76p-33), rest);
+    // Taylor's series to the 13th power, in its even and odd terms.
+    const Type square = P::times(rest, rest);
+    double factorial = 479001600;
+    Type even = P::broadcast(1 / factorial);
+    Type odd = P::broadcast(1 / (13 * factorial));
+    SEPSET_UNROLL
+    for (int power = 10; power >= 0; power -= 2) {
+      factorial /= (power + 2) * (power + 1);
+      even = P::multiply_add(even, square, P::broadcast(1 / factorial));
+      odd = P::multiply_add(odd, square, P::broadcast(1 / ((power + 1) * factorial)));
+    }
+    std::uint64_t bits[P::width];
+    std::memcpy(bits, &rounded, sizeof bits);
+    SEPSET_UNROLL
+    for (std::uint64_t& lane : bits) lane <<= 52U;
+    Type scale;
+    std::memcpy(&scale, bits, sizeof bits);
+    return P::times(P::multiply_add(odd, rest, even), scale);
+  }
+
   static void subtract(double* out, const double* values, double centre, std::size_t length) {
     map(
         out, length, [shift = P::broadcast(centre)](Type value) { return P::minus(value, shift); }, values);
@@ -179,7 +211,10 @@ struct CaseRows {
       for (std::size_t row = 0; row < count; ++row) largest = P::max(largest, log_at(row));
       Type total = P::zero();
       for (std::size_t row = 0; row < count; ++row) {
-        const Type weight = P::weight(P::minus(largest, log_at(row)));
+        const Type log = P::minus(log_at(row), largest);
+        const Type lowest = P::broadcast(-700);
+        const Type weight =
+            Eigen::internal::pand(Eigen::internal::pcmp_lt(lowest, log), exp(P::max(log, lowest)));
         P::store(rows + row * stride + i, weight);
         total = P::plus(total, weight);
       }

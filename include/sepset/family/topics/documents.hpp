@@ -91,7 +91,7 @@ class Documents {
     const T largest = *std::max_element(logs, logs + topics_);
     for (T* at = logs; at < logs + topics_; at += P::width) {
       const auto shifted = P::add(P::load(at), P::broadcast(-largest));
-      P::store(at, Eigen::internal::pexp(Eigen::internal::pmax(shifted, P::broadcast(-300))));
+      P::store(at, kernel::CaseRows<T>::exp(Eigen::internal::pmax(shifted, P::broadcast(-300))));
     }
     std::fill(logs + topics_, logs + rows_, 0);
     return largest;
