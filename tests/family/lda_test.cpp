@@ -155,7 +155,7 @@ TEST_CASE("Topic models round-trip, and refuse bad input", "[latent]") {
   CHECK(read.topics() == model.topics());
   CHECK(read.document_prior() == 0.1);
   CHECK_REFUSED(parse_sepset<TopicModel>("sepset 1 topic_model document_prior 1 topics 1 2 [ 0.5 0.1 ] end"),
-                FileError, "sum to 0.6");
+                FileError, "sums to 0.6");
   Corpus corpus{3};
   CHECK_REFUSED(corpus.add_document({0, 3}), InvalidArgument, "holds word 3");
   CHECK_REFUSED(learn_topics(corpus, 2), InvalidArgument, "no words");

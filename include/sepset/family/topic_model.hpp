@@ -8,7 +8,7 @@
 
 #include "sepset/core/progress.hpp"
 #include "sepset/core/random.hpp"
-#include "sepset/factor/conditional_rows.hpp"
+#include "sepset/family/emission/distributions.hpp"
 #include "sepset/family/topics/documents.hpp"
 
 namespace sepset {
@@ -40,19 +40,7 @@ class BasicTopicModel {
     if (topics_.size() == 0) detail::fail<InvalidModel>({"a topic model needs a topic and a word"});
     if (!(document_prior >= lda::least_prior && document_prior <= lda::greatest_prior))
       detail::fail<InvalidModel>({"the document prior must be from 1e-6 to 1e6, not ", document_prior});
-    for (Index topic = 0; topic < topic_count(); ++topic) {
-      T sum = 0;
-      for (Index word = 0; word < vocabulary_size(); ++word) {
-        if (!SumProduct::is_valid(topics_(topic, word)))
-          detail::fail<InvalidModel>(
-              {"topic ", topic, " gives word ", word, " the probability ", topics_(topic, word)});
-        sum += topics_(topic, word);
-      }
-      if (std::abs(sum - 1) > row_sum_tolerance)
-        detail::fail<InvalidModel>({"the probabilities of topic ", topic, " sum to ", sum});
-      if (std::abs(sum - 1) <= 4 * std::numeric_limits<T>::epsilon() * vocabulary_size()) continue;
-      for (Index word = 0; word < vocabulary_size(); ++word) topics_(topic, word) /= sum;
-    }
+    topics_ = distributions().matrix();
   }
 
   /// The number of topics.
@@ -99,11 +87,7 @@ class BasicTopicModel {
 
   /// Documents of `length` tokens each.
   [[nodiscard]] Corpus sample(std::size_t documents, Index length, std::uint64_t seed = 0) const {
-    RealMatrix<T> cumulative = topics_.transpose();
-    for (Index topic = 0; topic < topic_count(); ++topic) {
-      T* const column = &cumulative(0, topic);
-      std::partial_sum(column, column + vocabulary_size(), column);
-    }
+    const sequence::Distributions<T> words_of = distributions();
     Corpus corpus{vocabulary_size()};
     const double prior = document_prior_ * topic_count();
     std::vector<Index> drawn(length);
@@ -113,15 +97,15 @@ class BasicTopicModel {
         // Polya's urn: a token copies an earlier one's topic, or takes a new draw.
         const bool is_new = random.uniform() * (prior + i) < prior;
         drawn[i] = is_new ? random.below(topic_count()) : drawn[random.below(i)];
-        const T* const first = &cumulative(0, drawn[i]);
-        const T* const last = first + vocabulary_size() - 1;
-        words[i] = static_cast<Index>(std::upper_bound(first, last, random.uniform() * *last) - first);
+        words[i] = words_of.draw(drawn[i], random);
       }
     }
     return corpus;
   }
 
  private:
+  [[nodiscard]] sequence::Distributions<T> distributions() const { return {topics_, "the topics"}; }
+
   [[nodiscard]] lda::Documents<T> infer(const Corpus& corpus, const DocumentOptions& options) const {
     options.check();
     if (corpus.vocabulary_size() != vocabulary_size())
