@@ -50,7 +50,8 @@ template <typename Model, typename Data, std::invocable<const Model&> Expect,
           std::predicate<const Model&> HasTwins>
 [[nodiscard]] Model run_em(const Model& start, bool starts_at_random, std::span<const Data> data, double weight,
                            const HiddenStateOptions& options, const Expect& expect, const HasTwins& has_twins) {
-  detail::require_option(options.tolerance >= 0, "tolerance", "at least zero", options.tolerance);
+  detail::require_option(options.tolerance >= 0, "tolerance", "at least 0", options.tolerance);
+  detail::require_option(options.max_iterations > 0, "max_iterations", "at least 1", 0);
   if (!(weight > 0)) detail::fail<InvalidArgument>({"a model cannot be fitted to no observations"});
   Model best = start;
   IterationReport report;
@@ -67,8 +68,7 @@ template <typename Model, typename Data, std::invocable<const Model&> Expect,
       model.maximise(sums.first(sums.size() - 1));
       goes = detail::goes_on(options.progress, ++report.iterations, own.objective);
     }
-    if (restarts == 0 && !starts_at_random && own.iterations > 0 && has_twins(start) && has_twins(model))
-      restarts = 1;
+    if (restarts == 0 && !starts_at_random && has_twins(start) && has_twins(model)) restarts = 1;
     if (run > 0 && own.objective <= report.objective) continue;
     best = std::move(model);
     report = {report.iterations, own.converged, own.objective};
