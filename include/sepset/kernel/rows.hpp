@@ -2,8 +2,11 @@
 
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <limits>
 #include <new>
+#include <numbers>
 #include <vector>
 
 #include "sepset/kernel/state_pack.hpp"
@@ -24,11 +27,21 @@ struct LineAllocator {
   template <typename Other>
   explicit LineAllocator(const LineAllocator<Other>& /*other*/) noexcept {}
 
-  T* allocate(std::size_t size) { return static_cast<T*>(::operator new(size * sizeof(T), line)); }
-  void deallocate(T* memory, std::size_t /*size*/) noexcept { ::operator delete(memory, line); }
+  // The aligned `operator new` takes several times as long as the plain one, which tells on short sequences. So
+  // this takes a line more, and notes how much it skipped in the byte before.
+  T* allocate(std::size_t size) {
+    auto* const bytes = static_cast<unsigned char*>(::operator new(size * sizeof(T) + line));
+    const std::size_t skipped = line - reinterpret_cast<std::uintptr_t>(bytes) % line;
+    bytes[skipped - 1] = static_cast<unsigned char>(skipped);
+    return reinterpret_cast<T*>(bytes + skipped);
+  }
+  void deallocate(T* memory, std::size_t /*size*/) noexcept {
+    auto* const bytes = reinterpret_cast<unsigned char*>(memory);
+    ::operator delete(bytes - bytes[-1]);
+  }
   friend bool operator==(LineAllocator /*a*/, LineAllocator /*b*/) noexcept { return true; }
 
-  static constexpr std::align_val_t line{64};
+  static constexpr std::size_t line = 64;
 };
 
 template <typename T>
@@ -122,9 +135,44 @@ struct CaseRows {
     for (std::size_t i = 0; i < length; i += P::width) P::store(out + i, operation(P::load(inputs + i)...));
   }
 
+  /// exp(log) to within a rounding or two, for logs from -700 to 0. Eigen's serves any number, and takes two to
+  /// three times as long.
+  SEPSET_INLINE static Type exp(Type log) {
+    // Adding this rounds to a whole number n, and leaves the exponent's bits for 2^n at the low end.
+    const Type rounder = P::broadcast(0x1.8p52 + 1023);
+    const Type rounded = P::multiply_add(log, P::broadcast(std::numbers::log2e), rounder);
+    const Type n = P::minus(rounded, rounder);
+    // Two parts of log(2), of which the first has exact multiples.
+    Type rest = P::multiply_add(n, P::broadcast(-0x1.62e42feep-1), log);
+    rest = P::multiply_add(n, P::broadcast(-0x1.a39ef35793c76p-33), rest);
+    // Taylor's series to the 13th power, in its even and odd terms.
+    const Type square = P::times(rest, rest);
+    double factorial = 479001600;
+    Type even = P::broadcast(1 / factorial);
+    Type odd = P::broadcast(1 / (13 * factorial));
+    SEPSET_UNROLL
+    for (int power = 10; power >= 0; power -= 2) {
+      factorial /= (power + 2) * (power + 1);
+      even = P::multiply_add(even, square, P::broadcast(1 / factorial));
+      odd = P::multiply_add(odd, square, P::broadcast(1 / ((power + 1) * factorial)));
+    }
+    std::uint64_t bits[P::width];
+    std::memcpy(bits, &rounded, sizeof bits);
+    SEPSET_UNROLL
+    for (std::uint64_t& lane : bits) lane <<= 52U;
+    Type scale;
+    std::memcpy(&scale, bits, sizeof bits);
+    return P::times(P::multiply_add(odd, rest, even), scale);
+  }
+
   static void subtract(double* out, const double* values, double centre, std::size_t length) {
     map(
         out, length, [shift = P::broadcast(centre)](Type value) { return P::minus(value, shift); }, values);
+  }
+
+  static void negate(double* values, std::size_t length) {
+    map(
+        values, length, [](Type value) { return Eigen::internal::pnegate(value); }, values);
   }
 
   static void multiply(double* out, const double* a, const double* b, std::size_t length) {
@@ -141,25 +189,6 @@ struct CaseRows {
     }
     if (i < length) totals[0] = P::plus(totals[0], P::load(values + i));
     return P::add_lanes(P::plus(totals[0], totals[1]));
-  }
-
-  /// out = keep a + scale b, and returns out . other. Its length is free, and its arguments may be the same.
-  static double blend(double* out, double keep, const double* a, double scale, const double* b,
-                      const double* other, std::size_t length) {
-    Type total = P::zero();
-    std::size_t i = 0;
-    for (; i + P::width <= length; i += P::width) {
-      const Type value =
-          P::multiply_add(P::broadcast(scale), P::load(b + i), P::times(P::broadcast(keep), P::load(a + i)));
-      P::store(out + i, value);
-      total = P::multiply_add(value, P::load(other + i), total);
-    }
-    double product = P::add_lanes(total);
-    for (; i < length; ++i) {
-      out[i] = keep * a[i] + scale * b[i];
-      product += out[i] * other[i];
-    }
-    return product;
   }
 
   /// out += scale values
@@ -182,7 +211,10 @@ struct CaseRows {
       for (std::size_t row = 0; row < count; ++row) largest = P::max(largest, log_at(row));
       Type total = P::zero();
       for (std::size_t row = 0; row < count; ++row) {
-        const Type weight = P::weight(P::minus(largest, log_at(row)));
+        const Type log = P::minus(log_at(row), largest);
+        const Type lowest = P::broadcast(-700);
+        const Type weight =
+            Eigen::internal::pand(Eigen::internal::pcmp_lt(lowest, log), exp(P::max(log, lowest)));
         P::store(rows + row * stride + i, weight);
         total = P::plus(total, weight);
       }
