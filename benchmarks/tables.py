@@ -189,7 +189,7 @@ def static(models, _):
     header("Static models, a fresh fifth observed (nanoseconds a query)", "network", "run-time engine", "static", "ratio",
            "float: run-time", "float: static", "GCC (s)", "Clang (s)")
     for name in ("asia", "child", "alarm", "hepar2"):
-        subprocess.run(["build/plain/bin/sepset", "convert", models[0].with_name(f"{name}.bif"), "build/native/timed.hpp"], check=True)
+        subprocess.run(["build/native/bin/sepset", "convert", models[0].with_name(f"{name}.bif"), "build/native/timed.hpp"], check=True)
         seconds = [compile_seconds(compiler, "-O2", "-Ibuild/native", "-c", "benchmarks/compile_time/static_model.cpp",
                                    "-obuild/native/timed.o") or "over the limit" for compiler in filter(which, ("g++", "clang++"))]
         built = compile_seconds("g++", "-O3", "-march=native", "-DNDEBUG", "-Ibuild/native", "benchmarks/static.cpp", "-obuild/native/timed")

@@ -10,6 +10,7 @@
 #include "sepset/core/enum_names.hpp"
 #include "sepset/core/error.hpp"
 #include "sepset/core/evidence.hpp"
+#include "sepset/core/huge_pages.hpp"
 #include "sepset/core/index.hpp"
 #include "sepset/core/intervals.hpp"
 #include "sepset/core/marginal.hpp"

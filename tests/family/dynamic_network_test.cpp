@@ -182,3 +182,16 @@ TEST_CASE("Dynamic networks round-trip, and refuse bad input", "[latent]") {
   dbn.set_transition(chains.mode | chains.alarm, {{1, 0}, {0, 1}});
   CHECK_REFUSED(dbn.unrolled(2), InvalidModel, "cycle");
 }
+
+TEST_CASE("Two chains may share one transition", "[latent]") {
+  BayesianNetwork slice;
+  const Variable<> a = slice.add_variable("a", 2);
+  const Variable<> b = slice.add_variable("b", 2);
+  for (const Variable<>& variable : {a, b}) slice.set_cpt(variable, {0.5, 0.5});
+  DynamicBayesianNetwork dbn{slice};
+  dbn.set_transition(a | dbn.previous(a), {{0.9, 0.1}, {0.25, 0.75}});
+  dbn.tie_transition(b | dbn.previous(b), a);
+  const auto net = dbn.unroll(2);
+  CHECK(net.row("b[1]", {"1"})[1] == 0.75);
+  CHECK(net.tie_of(net.variable("b[1]")) == net.tie_of(net.variable("a[1]")));
+}

@@ -5,9 +5,7 @@
 #include <new>
 #include <utility>
 
-#if defined(__linux__)
-#include <sys/mman.h>
-#endif
+#include "sepset/core/huge_pages.hpp"
 
 namespace sepset::detail {
 
@@ -36,10 +34,7 @@ class Buffer {
     if (size <= size_) return;
     release();
     void* memory = ::operator new(size * sizeof(T), alignment(size));
-#if defined(MADV_HUGEPAGE)
-    // Faulting in small pages takes longer than the arithmetic that fills them.
-    if (size * sizeof(T) >= huge_page) ::madvise(memory, size * sizeof(T), MADV_HUGEPAGE);
-#endif
+    advise_huge_pages(memory, size * sizeof(T));
     std::uninitialized_default_construct_n(static_cast<T*>(memory), size);
     data_ = static_cast<T*>(memory);
     size_ = size;
@@ -54,8 +49,6 @@ class Buffer {
   }
 
  private:
-  static constexpr std::size_t huge_page = std::size_t{2} << 20U;
-
   static std::align_val_t alignment(std::size_t size) noexcept {
     return std::align_val_t{size * sizeof(T) >= huge_page ? huge_page : 64};
   }

@@ -63,7 +63,7 @@ SEPSET_NOINLINE double anneal_sample(const Problem& problem, std::size_t sweeps,
 
 /// Neal's annealed importance sampling, for the log partition function of undirected models. It only evaluates
 /// factors. `infer` throws `SearchFailed` if the evidence is possible but every run ends on a zero.
-template <RealModel Model = BayesianNetwork<>>
+template <FloatingModel Model = BayesianNetwork<>>
 class AnnealedImportanceSampler
     : public approximate::Engine<AnnealedImportanceSampler<Model>, Model, AnnealedImportanceOptions,
                                  WeightedPosterior<typename Model::Scalar>, void> {

@@ -22,7 +22,7 @@ struct ImportanceOptions {
 
 /// Marginals and P(e) from independent, weighted samples. It suits Bayesian networks with little or likely
 /// evidence. `infer` throws `SearchFailed` if the evidence is possible but every weight is zero.
-template <RealModel Model = BayesianNetwork<>, ProposalPolicy Proposal = EpisBn>
+template <FloatingModel Model = BayesianNetwork<>, ProposalPolicy Proposal = EpisBn>
 class ImportanceSampler
     : public approximate::Engine<ImportanceSampler<Model, Proposal>, Model, ImportanceOptions,
                                  WeightedPosterior<typename Model::Scalar>, void> {

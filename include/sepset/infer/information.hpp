@@ -11,9 +11,6 @@
 // Entropies and divergences, in nats. Each throws `ImpossibleEvidence`, and `OverBudget` as its queries do.
 namespace sepset {
 
-template <typename M>
-concept FloatingModel = FactorGraphModel<M> && std::floating_point<typename M::Scalar>;
-
 namespace detail {
 
 template <typename Range>

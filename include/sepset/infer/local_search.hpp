@@ -119,7 +119,7 @@ Findings<NoFigures> anneal(const Problem& problem, const AnnealingOptions& optio
 }  // namespace approximate
 
 /// Iterated conditional modes: each variable takes its best state given the others, until none changes.
-template <RealModel Model = BayesianNetwork<>>
+template <FloatingModel Model = BayesianNetwork<>>
 class Icm
     : public approximate::Engine<Icm<Model>, Model, DescentOptions, void, Solution<typename Model::Scalar>> {
   using Base = typename Icm::Engine;
@@ -147,7 +147,7 @@ class Icm
 /// Gibbs sweeps at a falling temperature, which may pass through forbidden entries. The answer is the best
 /// possible assignment that it met, and no worse than that of `Icm`. Converged means only that it was not
 /// stopped.
-template <RealModel Model = BayesianNetwork<>>
+template <FloatingModel Model = BayesianNetwork<>>
 class SimulatedAnnealing : public approximate::Engine<SimulatedAnnealing<Model>, Model, AnnealingOptions, void,
                                                       Solution<typename Model::Scalar>> {
   using Base = typename SimulatedAnnealing::Engine;

@@ -175,7 +175,7 @@ class TreeReweightedRun {
 /// Tree-reweighted belief propagation: an upper bound on the log partition function from a mixture of spanning
 /// forests, in time and memory linear in the model and in their number. Its fixed point is unique. A model that
 /// 1,024 forests do not cover is refused with `OverBudget`.
-template <RealModel Model = BayesianNetwork<>>
+template <FloatingModel Model = BayesianNetwork<>>
 class TreeReweightedBp : public approximate::Engine<TreeReweightedBp<Model>, Model, TreeReweightedOptions,
                                                     BoundedPosterior<typename Model::Scalar>, void> {
   using Base = typename TreeReweightedBp::Engine;

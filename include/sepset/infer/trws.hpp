@@ -204,7 +204,7 @@ class BoundedSolution : public Solution<T> {
 
 /// TRW-S: the MPE by ascent on the dual of its linear relaxation, along the model's order of variables.
 /// An iteration costs about one sweep of belief propagation.
-template <RealModel Model = BayesianNetwork<>>
+template <FloatingModel Model = BayesianNetwork<>>
 class Trws : public approximate::Engine<Trws<Model>, Model, TrwsOptions, void,
                                         BoundedSolution<typename Model::Scalar>> {
   using Base = typename Trws::Engine;

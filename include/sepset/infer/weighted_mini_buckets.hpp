@@ -135,7 +135,7 @@ class MiniBucketRun {
 
 /// Variable elimination within a memory budget: cliques that do not fit are split, which gives an upper bound
 /// on the log partition function. If none needs splitting, the answer is exact and says so.
-template <RealModel Model = BayesianNetwork<>, OrderingPolicy Ordering = SearchedOrder>
+template <FloatingModel Model = BayesianNetwork<>, OrderingPolicy Ordering = SearchedOrder>
 class WeightedMiniBuckets
     : public approximate::Engine<WeightedMiniBuckets<Model, Ordering>, Model, MiniBucketOptions,
                                  BoundedPosterior<typename Model::Scalar>, void> {

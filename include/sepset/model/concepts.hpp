@@ -34,6 +34,10 @@ concept FactorGraphModel = HasVariables<M> && ScalarType<typename M::Scalar> && 
   model.for_each_factor(detail::AnyFactorVisitor{});
 };
 
+/// A discrete model whose numbers are `float`, `double` or `long double`, as the approximate engines need.
+template <typename M>
+concept FloatingModel = FactorGraphModel<M> && std::floating_point<typename M::Scalar>;
+
 /// A Bayesian network.
 template <typename M>
 concept DirectedModel = FactorGraphModel<M> && M::is_directed;

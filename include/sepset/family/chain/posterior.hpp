@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "sepset/core/buffer.hpp"
+#include "sepset/core/huge_pages.hpp"
 #include "sepset/core/matrix.hpp"
 #include "sepset/family/chain/forward_backward.hpp"
 
@@ -17,7 +17,7 @@ class SequencePosterior {
   /// For models.
   SequencePosterior(const sequence::Links<T>& links, const sequence::Steps& steps)
       : marginals_(static_cast<Eigen::Index>(steps.size), Eigen::Index{links.states}) {
-    prefer_huge_pages();
+    detail::advise_huge_pages(marginals_.data(), static_cast<std::size_t>(marginals_.size()) * sizeof(T));
     const auto copy = [&](std::size_t first, std::size_t count, const T* rows) {
       kernel::transpose(marginals_.data() + first, steps.size, rows, links.width, count, links.states);
     };
@@ -41,16 +41,6 @@ class SequencePosterior {
   }
 
  private:
-  /// As `Buffer` does: faulting in small pages takes as long as the recursions that fill them.
-  void prefer_huge_pages() noexcept {
-#if defined(MADV_HUGEPAGE)
-    constexpr std::size_t page = std::size_t{2} << 20U;
-    void* first = marginals_.data();
-    std::size_t bytes = static_cast<std::size_t>(marginals_.size()) * sizeof(T);
-    if (std::align(page, page, first, bytes) != nullptr) ::madvise(first, bytes / page * page, MADV_HUGEPAGE);
-#endif
-  }
-
   void require_possible() const {
     if (log_total_ == -HUGE_VAL)
       detail::fail<ImpossibleEvidence>({"the sequence has probability zero, so it has no marginals"});

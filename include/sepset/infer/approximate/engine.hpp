@@ -13,13 +13,9 @@
 
 namespace sepset {
 
-/// A model that the approximate engines take. They compute in `double`, and answer in the model's scalar.
-template <typename M>
-concept RealModel = FactorGraphModel<M> && std::floating_point<typename M::Scalar>;
-
 /// What belief propagation, Gibbs sampling and mean field take.
 template <typename M>
-concept ApproximableModel = RealModel<M> || GaussianModel<M>;
+concept ApproximableModel = FloatingModel<M> || GaussianModel<M>;
 
 namespace approximate {
 
@@ -64,7 +60,7 @@ struct NoFigures {};
 /// `find_marginals(problem, threads)` and `find_assignment(problem)`, for which it names the results' types.
 ///
 /// An engine owns a copy of the model's numbers, and a const engine may be shared by threads.
-template <typename Derived, RealModel Model, typename Options, typename Marginals, typename Best>
+template <typename Derived, FloatingModel Model, typename Options, typename Marginals, typename Best>
 class Engine {
  public:
   using Scalar = typename Model::Scalar;

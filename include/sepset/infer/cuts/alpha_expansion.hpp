@@ -10,7 +10,7 @@ namespace sepset {
 /// For each state in turn, one cut finds the best set of variables to move to it, until none helps. It suits
 /// factors that are metrics, such as Potts and truncated linear; with Potts factors and unary energies that are
 /// not negative, it ends within twice the least energy. On any other model the energy still never rises.
-template <RealModel Model = BayesianNetwork<>>
+template <FloatingModel Model = BayesianNetwork<>>
 class AlphaExpansion : public approximate::Engine<AlphaExpansion<Model>, Model, DescentOptions, void,
                                                   Solution<typename Model::Scalar>> {
   using Base = typename AlphaExpansion::Engine;

@@ -18,7 +18,7 @@ struct GraphCutOptions {
 /// The exact MPE by one minimum cut. Given the evidence, each variable must have at most two possible states,
 /// and each factor at most two unobserved variables and E(0,0) + E(1,1) <= E(0,1) + E(1,0). Else `mpe` throws
 /// `InvalidModel`, which names the variable or factor.
-template <RealModel Model = BayesianNetwork<>>
+template <FloatingModel Model = BayesianNetwork<>>
 class GraphCut : public approximate::Engine<GraphCut<Model>, Model, GraphCutOptions, void,
                                             Solution<typename Model::Scalar>> {
   using Base = typename GraphCut::Engine;

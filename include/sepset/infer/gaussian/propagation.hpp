@@ -32,7 +32,7 @@ class Propagation {
   }
 
   [[nodiscard]] bool is_forest() const {
-    Groups groups{problem.sites()};
+    detail::DisjointSets groups{problem.sites()};
     for (Index factor = 0; factor < scopes_.size(); ++factor) {
       for (const Index site : scopes_[factor].subspan(1)) {
         if (!groups.join(scopes_[factor][0], site)) return false;

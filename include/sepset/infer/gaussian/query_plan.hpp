@@ -8,30 +8,12 @@
 
 #include "sepset/core/evidence.hpp"
 #include "sepset/factor/gaussian_terms.hpp"
+#include "sepset/graph/disjoint_sets.hpp"
 #include "sepset/plan/cost.hpp"
 #include "sepset/plan/fronts.hpp"
 #include "sepset/plan/minimum_degree.hpp"
 
 namespace sepset::gaussian {
-
-/// Sets of indices that can be merged.
-class Groups {
- public:
-  explicit Groups(std::size_t count) : leaders_(count) { std::iota(leaders_.begin(), leaders_.end(), 0); }
-
-  Index leader(Index member) noexcept {
-    while (leaders_[member] != member) member = leaders_[member] = leaders_[leaders_[member]];
-    return member;
-  }
-  /// Says whether they were apart.
-  bool join(Index a, Index b) noexcept {
-    a = leader(a);
-    return std::exchange(leaders_[leader(b)], a) != a;
-  }
-
- private:
-  PlainVector<Index> leaders_;
-};
 
 /// Each coordinate's observed value, or NaN.
 inline void load_coordinates(const Evidence& evidence, PlainVector<double>& values) {
@@ -165,7 +147,7 @@ class QueryPlan {
     const auto is_needed = [&](Index item) { return item >= terms.size() || needed[item] != 0; };
     // Coordinates and then terms, which are on their own if they have no free one.
     const Index first_term = variables.coordinate_count();
-    Groups groups{first_term + std::size_t{terms.size()}};
+    detail::DisjointSets groups{first_term + std::size_t{terms.size()}};
     const auto group_of = [&](Index item) {
       return !scopes[item].empty() ? groups.leader(scopes[item][0])
              : item < terms.size() ? first_term + item

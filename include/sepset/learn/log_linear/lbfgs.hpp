@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "sepset/core/progress.hpp"
-#include "sepset/learn/iteration_report.hpp"
 #include "sepset/kernel/dense/loops.hpp"
+#include "sepset/learn/iteration_report.hpp"
 
 namespace sepset {
 

@@ -6,11 +6,10 @@
 #include <cstdio>
 #include <ctime>
 #include <functional>
+#include <sepset/infer/forward_sampling.hpp>
 #include <sepset/io.hpp>
 #include <sepset/learn.hpp>
 #include <sstream>
-
-#include "support.hpp"
 
 namespace {
 
@@ -242,6 +241,8 @@ int main(int argc, char** argv) {
   const std::string filter = argc > 1 ? argv[1] : "";
   const auto divisor = static_cast<Index>(argc > 2 ? std::stoul(argv[2]) : 1);
   constexpr std::size_t few_rows = 30;
+  std::printf(
+      "\n| work | shape | n | ms at n | ms at 10 n | growth |\n| --- | --- | --- | --- | --- | --- |\n");
   for (const Shape& shape : {Shape{"chain", 5'000, chain},
                              {"star", 10'000, star},
                              {"shuffled chain with long arcs", 5'000, tangle, true},
