@@ -6,6 +6,7 @@ foreach(source approximate batch exact gaussian latent learning queries reading 
   string(REPLACE / _ name benchmark_${source})
   add_executable(${name} ${source}.cpp)
   target_link_libraries(${name} PRIVATE sepset_strict nlohmann_json::nlohmann_json)
+  target_include_directories(${name} PRIVATE .)
   add_dependencies(benchmarks ${name})
 endforeach()
 

@@ -6,10 +6,12 @@
 #include <cstdio>
 #include <ctime>
 #include <functional>
-#include <sepset/infer/forward_sampling.hpp>
+
 #include <sepset/io.hpp>
 #include <sepset/learn.hpp>
 #include <sstream>
+
+#include "support.hpp"
 
 namespace {
 

@@ -191,7 +191,7 @@ TEST_CASE("Two chains may share one transition", "[latent]") {
   DynamicBayesianNetwork dbn{slice};
   dbn.set_transition(a | dbn.previous(a), {{0.9, 0.1}, {0.25, 0.75}});
   dbn.tie_transition(b | dbn.previous(b), a);
-  const auto net = dbn.unroll(2);
+  const auto net = dbn.unrolled(2);
   CHECK(net.row("b[1]", {"1"})[1] == 0.75);
   CHECK(net.tie_of(net.variable("b[1]")) == net.tie_of(net.variable("a[1]")));
 }
