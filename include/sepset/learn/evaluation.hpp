@@ -29,7 +29,7 @@ double weighted_sum(const Logs& logs, const Dataset& rows) {
 
 /// The weighted sum of the rows' log-probabilities, with missing cells summed out.
 template <DirectedModel Network>
-[[nodiscard]] double log_likelihood(const exact::Engine<Network, SumProduct>& engine, const Dataset& rows) {
+[[nodiscard]] double log_likelihood(const ExactEngine<Network>& engine, const Dataset& rows) {
   return learning::weighted_sum(rows.is_over(engine.variables()) ? engine.log_evidence(rows)
                                                                  : engine.log_evidence(rows.matched_to(engine)),
                                 rows);
@@ -59,8 +59,8 @@ template <HasParents Network>
 /// For each row, the most probable state of the target given the row's other cells; the first of several.
 /// A row that the network makes impossible gets `unobserved`.
 template <DirectedModel Network>
-[[nodiscard]] std::vector<State> classify(const exact::Engine<Network, SumProduct>& engine,
-                                          const Variable<>& target, const Dataset& rows) {
+[[nodiscard]] std::vector<State> classify(const ExactEngine<Network>& engine, const Variable<>& target,
+                                          const Dataset& rows) {
   Dataset features = rows.matched_to(engine);
   for (std::size_t row = 0; row < rows.size(); ++row)
     features.edit_column(engine.variables().index_of(target)).set(row, unobserved);
