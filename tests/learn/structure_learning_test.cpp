@@ -286,7 +286,7 @@ TEST_CASE("a table's states are inferred, declared or binned", "[learn]") {
   const std::string path =
       folder.write("t.csv", "id;size;kind;age;n\na;10;b;1.5;2\nb;9;NA;2.5;0.5\nc;10;a;;1\nd;9;b;9;1\n");
   const Dataset data =
-      read_csv(path, {.ignored_columns = {"id", "n"}, .weight_column = "n", .bins = {{"age", {2}}}});
+      read_csv(path, {.ignored_columns = {"id", "n"}, .weight_column = "n", .bins = {{"age", 2}}});
   CHECK(printed(data.variables()[0]) + printed(data.variables()[1]) + printed(data.variables()[2]) ==
         "size {9, 10}kind {a, b}age {<=1.5, >1.5}");
   CHECK(printed(data[1]) + printed(data[2]) == "{size=9, age=>1.5}{size=10, kind=a}");
@@ -295,7 +295,7 @@ TEST_CASE("a table's states are inferred, declared or binned", "[learn]") {
                 "t.csv:4:3: 'a' is none of the declared states of column 'kind'");
   CHECK_REFUSED(read_csv(path, {.bins = {{"kind", {}}}}), FileError, "t.csv:2:3: column 'kind' needs a number");
   const Dataset counted = read_csv(folder.write("w.csv", "a,n\n1,100\n2,1\n3,1\n4,1\n"),
-                                   {.weight_column = "n", .bins = {{"a", {2}}}});
+                                   {.weight_column = "n", .bins = {{"a", 2}}});
   CHECK(printed(counted.variables()[0]) == "a {<=1, >1}");
   CHECK_REFUSED(read_csv(folder.write("twice.csv", "a,b\nx,y\na,b\n")), FileError,
                 "twice.csv:3:1: this line repeats the first");

@@ -3,7 +3,9 @@
 #include <cmath>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "sepset/core/evidence.hpp"
@@ -66,16 +68,17 @@ class Dataset {
     }
   }
 
-  /// Equal variables, cells and weights.
+  /// Equal variables, cells, weights and ids.
   friend bool operator==(const Dataset& a, const Dataset& b) {
     return a.variables_->agrees_with(*b.variables_) && a.rows_ == b.rows_ && a.columns_ == b.columns_ &&
-           a.weights_ == b.weights_;
+           a.weights_ == b.weights_ && a.id_column_ == b.id_column_ && a.ids_ == b.ids_;
   }
 
   /// New rows have nothing observed.
   void resize(std::size_t rows) {
     for (Column& column : columns_) column.resize(rows);
     if (is_weighted()) weights_.resize(rows, 1);
+    if (!id_column_.empty()) ids_.resize(rows);
     rows_ = rows;
   }
 
@@ -151,6 +154,20 @@ class Dataset {
   /// Unchecked.
   [[nodiscard]] double weight(std::size_t row) const noexcept { return is_weighted() ? weights_[row] : 1; }
 
+  /// Gives each row a text, which `write_csv` puts in a first column of this name. Throws `InvalidArgument`
+  /// unless there is a name, and an id for each row.
+  void set_ids(std::string column, std::vector<std::string> ids) {
+    if (column.empty()) detail::fail<InvalidArgument>({"a column of ids needs a name"});
+    if (ids.size() != rows_)
+      detail::fail<InvalidArgument>({"a data set of ", rows_, " rows was given ", ids.size(), " ids"});
+    id_column_ = std::move(column);
+    ids_ = std::move(ids);
+  }
+  /// One for each row, or none.
+  [[nodiscard]] const std::vector<std::string>& ids() const noexcept { return ids_; }
+  /// Their column's name; empty without one.
+  [[nodiscard]] const std::string& id_column() const noexcept { return id_column_; }
+
   /// Over all shards.
   [[nodiscard]] double total_weight() const {
     double sum = is_weighted() ? 0 : static_cast<double>(rows_);
@@ -174,8 +191,10 @@ class Dataset {
   [[nodiscard]] Dataset select(std::span<const std::size_t> rows) const {
     Dataset chosen{*this, rows.size()};
     chosen.shard_sum_ = shard_sum_;
+    chosen.id_column_ = id_column_;
     for (const std::size_t row : rows) {
       if (checked(row) < weights_.size()) chosen.weights_.push_back(weights_[row]);
+      if (row < ids_.size()) chosen.ids_.push_back(ids_[row]);
     }
     for (Index variable = 0; variable < columns_.size(); ++variable) {
       for (std::size_t i = 0; i < rows.size(); ++i)
@@ -223,27 +242,23 @@ class Dataset {
     return variables.size() == variables_->size() && variables.agrees_with(*variables_);
   }
 
-  /// The same rows over a model's variables, by name and label. A variable without a column is unobserved. A
-  /// column without a variable, or a cell whose label the variable lacks, is an `InvalidArgument`.
+  /// The same rows over a model's variables, by name and label; numbers go into a binned variable's intervals.
+  /// A variable without a column is unobserved. A column without a variable, or a cell whose label the variable
+  /// lacks, is an `InvalidArgument`.
   template <HasVariables Model>
   [[nodiscard]] Dataset matched_to(const Model& model) const {
     Dataset matched{model, rows_};
     for (const Variable<>& variable : *variables_) {
       const Variable<>& own = matched.variables().at(variable.name());
-      if (own.is_real() || variable.is_real()) {
-        matched.columns_[own.index()] = numbers_for(variable, own);
-        continue;
-      }
-      PlainVector<State> states;
-      for (const std::string& label : variable.labels()) states.push_back(own.find(label));
-      for (std::size_t row = 0; row < rows_; ++row) {
-        const State state = columns_[variable.index()][row];
-        if (state != unobserved && states[state] == unobserved) {
-          detail::fail<InvalidArgument>({"column '", own.name(), "' holds '", variable.label(state),
-                                         "' at row index ", row, ", but the model's states are ",
-                                         own.label_list()});
-        }
-        if (state != unobserved) matched.columns_[own.index()].set(row, states[state]);
+      const std::optional<std::vector<double>> cuts = own.cuts();
+      Column& column = matched.columns_[own.index()];
+      if (cuts && variable.dimension() == 1) {
+        for (std::size_t row = 0; const double number : numbers(variable))
+          column.set(row++, std::isnan(number) ? unobserved : to_index(detail::interval_of(*cuts, number)));
+      } else if (own.is_real() || variable.is_real()) {
+        column = numbers_for(variable, own);
+      } else {
+        match_labels(variable, own, cuts, column);
       }
     }
     return with_columns(matched.variables_, std::move(matched.columns_));
@@ -264,8 +279,30 @@ class Dataset {
                                      std::vector<Column> columns) const {
     Dataset other{std::move(variables), std::move(columns), rows_};
     other.weights_ = weights_;
+    other.id_column_ = id_column_;
+    other.ids_ = ids_;
     other.shard_sum_ = shard_sum_;
     return other;
+  }
+
+  void match_labels(const Variable<>& variable, const Variable<>& own,
+                    const std::optional<std::vector<double>>& cuts, Column& column) const {
+    PlainVector<State> states;
+    for (const std::string& label : variable.labels()) {
+      const std::optional<double> number = detail::number_in(label);
+      states.push_back(cuts && number ? to_index(detail::interval_of(*cuts, *number)) : own.find(label));
+    }
+    for (std::size_t row = 0; row < rows_; ++row) {
+      const State state = columns_[variable.index()][row];
+      if (state == unobserved) continue;
+      if (states[state] == unobserved) {
+        detail::fail<InvalidArgument>(
+            {"column '", own.name(), "' holds '", variable.label(state), "' at row index ", row,
+             ", but the model's states are ", own.label_list(),
+             cuts && variable.cuts() ? "; leave the numbers unbinned, or read them against the model" : ""});
+      }
+      column.set(row, states[state]);
+    }
   }
 
   /// A column of few numbers may have been read as states, so labels count as the numbers that they spell.
@@ -298,6 +335,8 @@ class Dataset {
   std::vector<Column> columns_;
   std::size_t rows_ = 0;
   PlainVector<double> weights_;  // Empty if all are one.
+  std::string id_column_;
+  std::vector<std::string> ids_;
   std::function<void(std::span<double>)> shard_sum_;
 };
 

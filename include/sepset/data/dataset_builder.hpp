@@ -9,9 +9,11 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "sepset/core/eigen.hpp"
+#include "sepset/core/intervals.hpp"
 #include "sepset/data/dataset.hpp"
 #include "sepset/data/label_index.hpp"
 
@@ -19,11 +21,34 @@ namespace sepset {
 
 /// How numbers become states: intervals that hold their upper ends.
 struct Bins {
-  /// Of about equally many rows, or of equal width. Ties can leave fewer.
-  Index count = 4;
-  bool has_equal_widths = false;  ///< Which of the two.
-  /// If given, the points between the intervals, rising.
-  std::vector<double> cuts{};
+  Index count = 4;                ///< Ties can leave fewer.
+  bool has_equal_widths = false;  ///< Or else about equally many rows.
+  std::vector<double> cuts;       ///< If given, the points between the intervals, rising.
+
+  Bins() = default;
+  /// So many intervals, of about equally many rows.
+  template <std::integral Count>
+  Bins(Count intervals) : count(std::in_range<Index>(intervals) ? static_cast<Index>(intervals) : 0) {}
+  /// Does not compile: if `{18, 65}` were cuts, `{18}` would be mistaken for one.
+  template <typename... Numbers>
+  requires(sizeof...(Numbers) > 0 && (std::is_arithmetic_v<Numbers> && ...))
+      Bins(double /*first*/, Numbers... /*others*/) {
+    static_assert(sizeof...(Numbers) == 0,
+                  "sepset: write cuts as Bins::at({18, 65}), and a count as one number");
+  }
+
+  /// So many intervals, from the least number to the greatest.
+  [[nodiscard]] static Bins of_equal_width(Index intervals) {
+    Bins bins{intervals};
+    bins.has_equal_widths = true;
+    return bins;
+  }
+  /// Cut at these points: `at({18, 65})` gives "<=18", "18..65" and ">65".
+  [[nodiscard]] static Bins at(std::vector<double> points) {
+    Bins bins{points.size() + 1};
+    bins.cuts = std::move(points);
+    return bins;
+  }
 };
 
 /// Numbers between `begin()` and `end()`, such as a `std::vector` or an Eigen column.
@@ -109,7 +134,6 @@ class BasicDatasetBuilder {
 
   /// NaN is missing. The states are called "<=a", "a..b", ..., ">z". If the rows will have weights, pass them.
   template <NumberColumn Numbers>
-
   BasicDatasetBuilder& add_numbers(std::string name, const Numbers& numbers, const Bins& bins = {},
                                    std::span<const double> weights = {}) {
     const std::vector<double> values(numbers.begin(), numbers.end());
@@ -117,22 +141,13 @@ class BasicDatasetBuilder {
       detail::fail<InvalidArgument>(
           {"column '", name, "' has ", values.size(), " rows, but ", weights.size(), " weights"});
     const std::vector<double> cuts = cuts_of(name, values, weights, bins);
-    std::vector<std::string> labels{cuts.empty() ? "any"
-                                                 : std::string{"<="}.append(detail::shortest_text(cuts[0]))};
-    for (std::size_t i = 0; i < cuts.size(); ++i)
-      labels.push_back(i + 1 == cuts.size()
-                           ? std::string{">"}.append(detail::shortest_text(cuts[i]))
-                           : detail::shortest_text(cuts[i]) + ".." + detail::shortest_text(cuts[i + 1]));
-    return add_column(std::move(name), std::move(labels), values.size(), [&](std::size_t row) {
-      return std::isnan(values[row])
-                 ? unobserved
-                 : static_cast<State>(std::ranges::lower_bound(cuts, values[row]) - cuts.begin());
+    return add_column(std::move(name), detail::interval_labels(cuts), values.size(), [&](std::size_t row) {
+      return std::isnan(values[row]) ? unobserved : to_index(detail::interval_of(cuts, values[row]));
     });
   }
 
   /// A real variable. NaN is missing.
   template <NumberColumn Numbers>
-
   BasicDatasetBuilder& add_reals(std::string name, const Numbers& numbers) {
     const auto rows = static_cast<std::size_t>(std::distance(numbers.begin(), numbers.end()));
     require_room(name, rows);
@@ -208,8 +223,9 @@ class BasicDatasetBuilder {
     std::vector<double> cuts = bins.cuts;
     const auto is_out_of_order = [](double a, double b) { return !(a < b); };
     if (bins.count == 0 || bins.count > max_cardinality ||
+        !std::ranges::all_of(cuts, [](double cut) { return std::isfinite(cut); }) ||
         std::ranges::adjacent_find(cuts, is_out_of_order) != cuts.end())
-      detail::fail<InvalidArgument>({"column '", name, "' needs at least one bin, and cuts that rise"});
+      detail::fail<InvalidArgument>({"column '", name, "' needs at least one bin, and finite cuts that rise"});
     std::vector<std::pair<double, double>> cases;
     for (std::size_t row = 0; row < numbers.size(); ++row) {
       const double weight = weights.empty() ? 1 : weights[row];
