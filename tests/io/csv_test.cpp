@@ -1,7 +1,10 @@
 #include <sepset/core/random.hpp>
+#include <sepset/infer/junction_tree.hpp>
 #include <sepset/io/csv.hpp>
+#include <sepset/io/csv_answers.hpp>
 #include <sepset/io/csv_table.hpp>
 #include <sepset/io/csv_writer.hpp>
+#include <sepset/io/diagnosis_roles.hpp>
 #include <sepset/model.hpp>
 #include <sepset/model/gaussian_network.hpp>
 
@@ -40,6 +43,7 @@ TEST_CASE("CSV as people save it gives the same cases", "[io]") {
     CHECK(cases_of(text, 3) == expected);
   }
   CHECK(cases_of("wet,id\ntrue,x17\n") == "{wet=true}");
+  CHECK(cases_of("WET,ID\nTrue.,x17\n") == "{wet=true}");
   CHECK(cases_of("wet\ntrue\n\n\nfalse\n\n", 2) == "{wet=true}{}{}{wet=false}");
 }
 
@@ -183,4 +187,98 @@ TEST_CASE("Separators and decimal marks are told apart", "[io]") {
     std::istringstream in{text};
     CHECK(CsvReader{in, net}.read().column(size.index() + 1).numbers(0)[0] == 1.234);
   }
+}
+
+namespace {
+
+std::string rows_in(const Dataset& cases) {
+  std::string all;
+  for (std::size_t row = 0; row < cases.size(); ++row) all += printed(cases[row]);
+  return all;
+}
+
+template <HasVariables Model>
+Dataset read_against(const Model& model, const std::string& text, const CsvOptions& options = {}) {
+  std::istringstream in{text};
+  return CsvReader{in, model, "f.csv", options}.read();
+}
+
+}  // namespace
+
+TEST_CASE("A binned variable takes numbers and labels", "[io]") {
+  const std::vector ages{18.0, 18.5, 70.0, std::nan("")};
+  const auto binned = [&](const Bins& bins) { return DatasetBuilder{}.add_numbers("age", ages, bins).build(); };
+  const Dataset data = binned(Bins::at({18, 65}));
+  CHECK(rows_in(data) == "{age=<=18}{age=18..65}{age=>65}{}");
+  for (const char* text :
+       {"age\n18\n18.5\n7e1\nn/a\n", "age\n<=18\n18,5\n>65\nNULL\n", "age\n-3\n18..65\n66\n?"})
+    CHECK((read_against(data, text) == data));
+  CHECK(rows_in(read_against(data, "age\n-9.0\n", {.missing = {"-9"}})) == "{}");
+  CHECK_REFUSED(read_against(data, "age\nold\n"), FileError, "it takes a number, or <=18");
+  CHECK_REFUSED(read_against(data, "age;\n1.234;\n"), FileError, "one decimal mark");
+
+  CHECK((DatasetBuilder{}.add_reals("age", ages).build().matched_to(data) == data));
+  CHECK(
+      (DatasetBuilder{}.add_labels("age", std::vector{"18", "19", "70", ""}).build().matched_to(data) == data));
+  CHECK_REFUSED(binned(Bins::of_equal_width(2)).matched_to(data), InvalidArgument, "holds '<=44'");
+  CHECK_REFUSED(binned(-1), InvalidArgument, "at least one bin");
+  CHECK(table_of("a\n1\n2\n", {.bins = {{"a", 2}}}) == "a {<=1, >1}{a=<=1}{a=>1}");
+}
+
+TEST_CASE("Markers of missing cells are no states, unless that is in doubt", "[io]") {
+  CHECK(table_of("a\nNone\nN/A\nn/a\nna\nNULL\nno\n") == "a {None, no}{a=None}{}{}{}{}{a=no}");
+  CHECK(table_of("a,b\nM,Yes\nNA,Null\nF,No\n") == "a {F, M}b {No, Yes}{a=M, b=Yes}{}{a=F, b=No}");
+  CHECK_REFUSED(table_of("a\nK\nNa\nCl\n"), FileError,
+                "3:1: 'Na' in column 'a' may be missing, or a state like 'K'");
+  CHECK_REFUSED(table_of("a\nEU\nNA\nAS\n"), FileError, "a state like 'EU'");
+  CHECK(table_of("a\nK\nNa\nNA\n", {.missing = {"NA"}}) == "a {K, Na}{a=K}{a=Na}{}");
+  CHECK(table_of("a\nNA\n", {.missing = {""}}) == "a {NA}{a=NA}");
+  CHECK(table_of("a,b\n1,-9.0\n-9,-\n2,.5\n", {.real_columns = {"b"}, .missing = {"-9", "-"}}) ==
+        "a {1, 2}b {real}{a=1}{}{a=2, b=0.5}");
+  CHECK_REFUSED(table_of("a\nNA\n", {.states = {{"a", {"K", "Na"}}}}), FileError, "or the state 'Na'");
+  CHECK_REFUSED(table_of("a\nS\ns\n"), FileError, "merge them by declaring the states");
+
+  BayesianNetwork net;
+  net.add_variable("a", {"K", "Na"});
+  CHECK(rows_in(read_against(net, "a\nNa\nn/a\nNull\n")) == "{a=Na}{}{}");
+  CHECK_REFUSED(read_against(net, "a\nNA\n"), FileError, "or the state 'Na'");
+  CHECK(rows_in(read_against(net, "a\nNA\nna\n", {.missing = {"NA"}})) == "{}{a=Na}");
+}
+
+TEST_CASE("Unknown labels can be left unobserved, and ids reach the answers", "[io]") {
+  BayesianNetwork net;
+  const auto port = net.add_variable("port", {"C", "S", "X"});
+  net.set_cpt(port, {0.5, 0.5, 0.0});
+  const std::string text = "id,port\n007,S\n\"a,b\",Belfast\n=1+1,X\nNA,Belfast\n";
+  CHECK_REFUSED(read_against(net, text, {.id_column = "id"}), FileError, "unknown_labels");
+  CHECK_REFUSED(read_against(net, "port\nS\n", {.id_column = "id"}), FileError, "which the header lacks");
+  std::vector<UnknownLabel> unknown;
+  const Dataset cases = read_against(net, text, {.id_column = "id", .unknown_labels = &unknown});
+  REQUIRE(unknown.size() == 2);
+  CHECK(unknown[1].row == 3);
+  CHECK(printed(unknown[1]) == "line 5: variable 'port' has no state 'Belfast'");
+  CHECK(cases.select(std::vector<std::size_t>{3}).matched_to(net).ids() == std::vector<std::string>{"NA"});
+
+  std::ostringstream copy;
+  CsvWriter{copy, net, "id"}.write(cases);
+  CHECK((read_against(net, copy.str(), {.id_column = "id"}) == cases));
+  const JunctionTree engine{net};
+  std::ostringstream out;
+  write_csv(out, engine.infer(cases), cases);
+  CHECK(out.str() ==
+        "id,port,P(port=C),P(port=S),P(port=X)\n007,S,0,1,0\n\"a,b\",C,0.5,0.5,0\n'=1+1,,,,\nNA,C,0.5,0.5,0\n");
+}
+
+TEST_CASE("GeNIe's diagnostic roles are matched to a model", "[io]") {
+  const std::string text = R"(<smile><nodes><cpt id="wear"><state id="low"/></cpt>
+    <cpt id="pump" diagtype="target"><state id="ok" fault="false"/><state id="leaks" fault="true"/></cpt>
+    <noisymax id="noise" diagtype="observation"><parents>pump</parents></noisymax></nodes><extensions/></smile>)";
+  BayesianNetwork net;
+  const auto pump = net.add_variable("pump", {"ok", "leaks"});
+  CHECK_REFUSED(parse_diagnosis_roles(text, net), FileError, "'noise'");
+  const auto noise = net.add_variable("noise", 2);
+  const DiagnosisRoles roles = parse_diagnosis_roles(text, net);
+  REQUIRE((roles.targets.size() == 1 && roles.faults.size() == 1 && roles.observations.size() == 1));
+  CHECK((roles.targets[0] == pump && roles.faults[0].state == 1 && roles.observations[0] == noise));
+  CHECK_REFUSED(parse_diagnosis_roles("network a {}", net), FileError, "only XDSL");
 }

@@ -25,6 +25,7 @@ struct Bins {
   bool has_equal_widths = false;  ///< Or else about equally many rows.
   std::vector<double> cuts;       ///< If given, the points between the intervals, rising.
 
+  /// Quartiles.
   Bins() = default;
   /// So many intervals, of about equally many rows.
   template <std::integral Count>

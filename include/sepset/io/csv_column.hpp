@@ -40,8 +40,8 @@ class CsvColumn {
     std::vector<double> all;
     if (role != Role::labels || declared != nullptr) return all;
     for (const std::string& label : cells.labels) {
-      all.push_back(records.number_in(label).value_or(NAN));
-      if (std::isnan(all.back()) && !is_missing_number(label)) return {};
+      all.push_back(records.value_of(label));
+      if (std::isnan(all.back()) && !records.is_missing(label)) return {};
     }
     return all;
   }
@@ -65,7 +65,7 @@ class CsvColumn {
 
   /// Whether its first cell, alone among many, is a word that never comes again.
   [[nodiscard]] bool starts_like_a_name(CsvRecords& records) const {
-    if (cells.size() < 10 || cells[0] == unobserved || is_missing_number(cells.labels[0]) ||
+    if (cells.size() < 10 || cells[0] == unobserved || records.is_missing(cells.labels[0]) ||
         records.number_in(cells.labels[0]))
       return false;
     const std::vector<std::size_t> rows = counts();
@@ -83,10 +83,11 @@ class CsvColumn {
   void unify_labels(CsvRecords& records, bool keeps_case) {
     if (declared != nullptr) return;
     const std::vector<double> own = values(records);
+    if (own.empty()) require_clear_markers(records);
     const bool is_whole = std::ranges::none_of(own, [](double value) { return value > std::floor(value); });
     for (std::size_t i = 0; i < cells.labels.size(); ++i) {
       std::string& label = cells.labels[i];
-      if (own.empty() ? is_missing_mark(label) : std::isnan(own[i])) label.clear();
+      if (own.empty() ? records.is_missing(label) : std::isnan(own[i])) label.clear();
       if (own.empty()) continue;
       std::ranges::replace(label, ',', '.');
       if (const std::size_t point = label.find('.');
@@ -120,14 +121,17 @@ class CsvColumn {
     if (const std::vector<double> own = values(records); !own.empty()) make_real(own);
   }
 
-  void match_declared(std::string& label, const CsvRecords& records) {
+  void match_declared(std::string& label, CsvRecords& records) {
     if (declared_by_letters.empty()) {
       for (const std::string& state : *declared)
         declared_by_letters.emplace(detail::in_lower_case(state), &state);
     }
     const auto [first, end] = declared_by_letters.equal_range(detail::in_lower_case(label));
     if (std::any_of(first, end, [&](const auto& state) { return *state.second == label; })) return;
-    if (is_missing_mark(label)) return label.clear();
+    if (records.is_missing(label)) {
+      if (first != end && records.markers().are_usual()) records.refuse_marker(cell, name, *first->second);
+      return label.clear();
+    }
     if (std::distance(first, end) == 1) return static_cast<void>(label = *first->second);
     detail::NearestName nearest{label};
     for (const std::string& state : *declared) nearest.consider(state);
@@ -143,6 +147,18 @@ class CsvColumn {
     return rows;
   }
 
+  void require_clear_markers(const CsvRecords& records) const {
+    for (std::size_t i = 0; i < cells.labels.size(); ++i) {
+      if (const std::string* const other = records.markers().lookalike(cells.labels[i], cells.labels))
+        records.fail_at(
+            cell,
+            {"'", cells.labels[i], "' in column '", name, "' may be missing, or a state like '", *other,
+             "'; list the markers of missing cells (missing, --missing), or declare the states "
+             "(states, --states)"},
+            first_lines[i]);
+    }
+  }
+
   /// A unit, a remark or a slip would turn a column of measurements into one of states.
   void require_no_stray_text(CsvRecords& records) const {
     std::size_t count = 0;
@@ -150,7 +166,7 @@ class CsvColumn {
     for (std::size_t i = cells.labels.size(); i-- > 0;) {
       const bool is_number = records.number_in(cells.labels[i]).has_value();
       if (is_number || !CsvRecords::advice_on(cells.labels[i]).empty()) ++count;
-      if (!is_number && !is_missing_number(cells.labels[i])) stray = i;
+      if (!is_number && !records.is_missing(cells.labels[i])) stray = i;
     }
     if (stray != dynamic && count > 7 && (2 * cells.labels.size() > cells.size() || count > 20) &&
         2 * count > cells.labels.size())
@@ -167,14 +183,15 @@ class CsvColumn {
       if (std::isnan(values[i])) continue;
       if (const std::size_t first = firsts.try_emplace(values[i], i).first->second;
           cells.labels[first] != cells.labels[i])
-        refuse_both(first, i, records);
+        refuse_both(first, i, "", records);
     }
   }
 
-  [[noreturn]] void refuse_both(std::size_t first, std::size_t second, const CsvRecords& records) const {
+  [[noreturn]] void refuse_both(std::size_t first, std::size_t second, std::string_view remedy,
+                                const CsvRecords& records) const {
     records.fail_at(cell,
                     {"column '", name, "' holds both '", cells.labels[first], "' and '", cells.labels[second],
-                     "'; spell them alike, or keep them apart (keeps_case, --keep-case)"},
+                     "'; spell them alike, ", remedy, "or keep them apart (keeps_case, --keep-case)"},
                     first_lines[second]);
   }
 
@@ -188,7 +205,11 @@ class CsvColumn {
       const auto [place, is_new] = commonest.try_emplace(key_of(label), i);
       const std::string& other = cells.labels[place->second];
       if (is_new || other == label) continue;
-      if (!is_word(label) || !is_word(other)) refuse_both(place->second, i, records);
+      if (!is_word(label) || !is_word(other))
+        refuse_both(
+            place->second, i,
+            detail::same_letters(label, other) ? "merge them by declaring the states (states, --states), " : "",
+            records);
       if (rows.empty()) rows = counts();
       if (std::pair{rows[i], label} > std::pair{rows[place->second], other}) place->second = i;
     }

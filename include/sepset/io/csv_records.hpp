@@ -9,23 +9,13 @@
 #include <vector>
 
 #include "sepset/io/csv_layout.hpp"
+#include "sepset/io/csv_missing.hpp"
 #include "sepset/io/file.hpp"
 
 namespace sepset::io {
 
 inline constexpr std::size_t max_record_bytes = std::size_t{1} << 26U;
 
-/// What stands for a missing cell, unless it is a state.
-inline bool is_missing_mark(std::string_view text) noexcept {
-  return text.empty() || text == "NA" || text == "?" || text == "#N/A" || text == "#NV" || text == "#N/D" ||
-         text == "NaN" || text == "nan";
-}
-/// Among numbers, so do these.
-inline bool is_missing_number(std::string_view text) {
-  return is_missing_mark(text) ||
-         std::ranges::any_of(std::array{"na", "n/a", "nan", "null"},
-                             [&](const char* mark) { return detail::same_letters(text, mark); });
-}
 inline bool is_total(std::string_view text) {
   return std::ranges::any_of(std::array{"total", "totals", "total:", "sum", "grand total", "summe", "gesamt",
                                         "gesamtergebnis", "somme", "suma", "totale", "totaal"},
@@ -43,8 +33,9 @@ class CsvRecords {
   };
 
   /// The header is then the current record.
-  CsvRecords(std::istream& in, std::string source, const CsvLayout::Lookup& lookup)
-      : in_(in), source_(std::move(source)) {
+  CsvRecords(std::istream& in, std::string source, const CsvLayout::Lookup& lookup,
+             std::vector<std::string> missing)
+      : in_(in), source_(std::move(source)), missing_(std::move(missing)) {
     refill();
     position_ = text_start(buffer_, source_);
     const auto line_ends = [&] {
@@ -84,14 +75,28 @@ class CsvRecords {
 
   [[nodiscard]] std::optional<double> number_in(std::string_view text) noexcept { return mark_.number(text); }
 
+  [[nodiscard]] const MissingMarkers& markers() const noexcept { return missing_; }
+  [[nodiscard]] bool is_missing(std::string_view text) {
+    return missing_.has(text) || (missing_.has_numbers() && missing_.has(number_in(text).value_or(NAN)));
+  }
+
+  /// NaN if it is missing, or no number.
+  [[nodiscard]] SEPSET_INLINE double value_of(std::string_view text) noexcept {
+    const double value = mark_.short_number(text);
+    return std::isnan(value) || missing_.has_numbers() ? any_value_of(text) : value;
+  }
+
   /// A cell's number, or NaN if it is missing. Any other text is an error about the column with this name.
-  [[nodiscard]] double number(std::size_t cell, std::string_view name) {
-    const std::string_view text = cells()[cell];
-    if (const double value = mark_.short_number(text); !std::isnan(value)) return value;
-    if (const std::optional<double> value = number_in(text)) return *value;
-    if (!is_missing_number(text))
-      fail_at(cell, {"column '", name, "' needs a number, not '", text, "'", advice_on(text)});
-    return NAN;
+  [[nodiscard]] SEPSET_NOINLINE double number(std::size_t cell, std::string_view name) {
+    const double value = value_of(cells()[cell]);
+    if (std::isnan(value)) require_missing(cell, name);
+    return value;
+  }
+
+  /// For a usual marker that differs from a state only in letter case.
+  [[noreturn]] void refuse_marker(std::size_t cell, std::string_view name, std::string_view state) const {
+    fail_at(cell, {"'", cells()[cell], "' in column '", name, "' may be missing, or the state '", state,
+                   "'; spell it as the state, or list the markers of missing cells (missing, --missing)"});
   }
 
   static std::string_view advice_on(std::string_view number) noexcept {
@@ -126,6 +131,17 @@ class CsvRecords {
 
  private:
   using Outcome = CsvSplitter::Outcome;
+
+  SEPSET_NOINLINE double any_value_of(std::string_view text) noexcept {
+    const double value = number_in(text).value_or(NAN);
+    return missing_.has(value) ? NAN : value;
+  }
+
+  SEPSET_NOINLINE void require_missing(std::size_t cell, std::string_view name) {
+    const std::string_view text = cells()[cell];
+    if (!is_missing(text))
+      fail_at(cell, {"column '", name, "' needs a number, not '", text, "'", advice_on(text)});
+  }
 
   /// The buffer always ends in a line end of its own.
   void refill() {
@@ -173,6 +189,7 @@ class CsvRecords {
 
   std::istream& in_;
   std::string source_;
+  MissingMarkers missing_;
   std::string buffer_ = "\n";
   std::size_t position_ = 0;
   bool has_ended_ = false;

@@ -17,7 +17,7 @@ struct TableOptions {
   std::vector<std::string> ignored_columns{};  ///< Columns that are no variables, such as identifiers.
   /// A column with each row's weight, such as a count.
   std::string weight_column{};
-  /// The numeric columns to discretise.
+  /// The numeric columns to discretise: `{{"fare", 4}, {"age", Bins::at({18, 65})}}`.
   std::map<std::string, Bins> bins{};
   /// The states of some columns, in order; for the others they are the values that occur.
   std::map<std::string, std::vector<std::string>> states{};
@@ -27,6 +27,8 @@ struct TableOptions {
   std::vector<std::string> real_columns{};
   /// Whether labels that differ only in letter case are different states.
   bool keeps_case = false;
+  /// What marks a missing cell besides an empty one, as spelt here. If given, these replace NA, N/A, null, ...
+  std::vector<std::string> missing{};
 };
 
 namespace io {
@@ -39,7 +41,7 @@ class TableReader {
 
  public:
   TableReader(std::istream& in, const std::string& source, const TableOptions& options)
-      : records_(in, source, {}), options_(options) {}
+      : records_(in, source, {}, options.missing), options_(options) {}
 
   Dataset read() && {
     read_header();

@@ -13,20 +13,37 @@
 
 namespace sepset {
 
+namespace io {
+
+/// In quotes, if a reader would otherwise split or trim it.
+inline std::string csv_cell(const std::string& text) {
+  if (text.find_first_of(",;\t\"\r\n#") == std::string::npos && !text.starts_with(' ') &&
+      !text.ends_with(' ') && text.find("\xC2\xA0") == std::string::npos)
+    return text;
+  std::string cell = "\"";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
+}
+
+}  // namespace io
+
 /// Writes cases as CSV that `CsvReader` reads back unchanged, a block at a time.
 class CsvWriter {
  public:
-  /// Writes the header. The stream must outlive the writer.
+  /// Writes the header, with a first column for the cases' ids if that is named. The stream must outlive the
+  /// writer.
   template <HasVariables Model>
-  CsvWriter(std::ostream& out, const Model& model) : out_(out), variables_(model.shared_variables()) {
+  CsvWriter(std::ostream& out, const Model& model, const std::string& id_column = {})
+      : out_(out), variables_(model.shared_variables()), has_ids_(!id_column.empty()) {
+    if (has_ids_) out << io::csv_cell(id_column) << ',';
     for (const Variable<>& variable : *variables_) {
       for (Index i = 0; i < std::max<Index>(variable.dimension(), 1); ++i)
         out << (variable.index() + i == 0 ? "" : ",")
-            << quoted(variable.dimension() > 1 ? detail::text({variable.name(), "[", i, "]"})
-                                               : variable.name());
+            << io::csv_cell(variable.dimension() > 1 ? detail::text({variable.name(), "[", i, "]"})
+                                                     : variable.name());
       std::size_t widest = 0;
       for (State state = 0; state < variable.cardinality(); ++state) {
-        const std::string cell = quoted(variable.label(state));
+        const std::string cell = io::csv_cell(variable.label(state));
         starts_.push_back((cells_ += cell).size());
         widest = std::max(widest, cell.size());
       }
@@ -36,17 +53,20 @@ class CsvWriter {
     out << '\n';
   }
 
-  /// Throws `InvalidArgument` for weights, or cases of another model.
+  /// Throws `InvalidArgument` for weights, cases of another model, or a lack of ids.
   void write(const Dataset& cases) {
     if (!cases.is_over(*variables_)) detail::fail<InvalidArgument>({"the data set is for another model"});
     if (cases.is_weighted())
       detail::fail<InvalidArgument>({"writing these cases as CSV would lose their weights"});
+    if (has_ids_ && cases.ids().size() != cases.size())
+      detail::fail<InvalidArgument>({"the file has a column of ids, but these cases have none"});
     constexpr std::ptrdiff_t block_bytes = 1 << 16;
     block_.resize(block_bytes + row_bytes_);
     char* end = block_.data();
     for (std::size_t row = 0; row < cases.size(); ++row) {
+      if (has_ids_) out_ << io::csv_cell(cases.ids()[row]) << ',';
       end = put_row(end, cases, row);
-      if (end - block_.data() >= block_bytes || row + 1 == cases.size())
+      if (has_ids_ || end - block_.data() >= block_bytes || row + 1 == cases.size())
         out_.write(block_.data(), std::exchange(end, block_.data()) - block_.data());
     }
   }
@@ -81,26 +101,18 @@ class CsvWriter {
     return end;
   }
 
-  static std::string quoted(const std::string& text) {
-    if (text.find_first_of(",;\t\"\r\n#") == std::string::npos && !text.starts_with(' ') &&
-        !text.ends_with(' ') && text.find("\xC2\xA0") == std::string::npos)
-      return text;
-    std::string cell = "\"";
-    for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-    return cell + '"';
-  }
-
   std::ostream& out_;
   std::shared_ptr<const Registry> variables_;
+  bool has_ids_;
   std::string cells_;  // The texts of all states.
   std::vector<std::size_t> starts_{0};
   std::size_t row_bytes_ = short_cell;
   std::string block_;
 };
 
-/// If writing fails, a file already there is left whole. Throws `FileError`.
+/// With their ids. If writing fails, a file already there is left whole. Throws `FileError`.
 inline void write_csv(const std::filesystem::path& path, const Dataset& cases) {
-  io::replace_file(path, [&](std::ostream& out) { CsvWriter{out, cases}.write(cases); });
+  io::replace_file(path, [&](std::ostream& out) { CsvWriter{out, cases, cases.id_column()}.write(cases); });
 }
 
 }  // namespace sepset
