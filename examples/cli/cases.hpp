@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <string>
 #include <vector>
 
 #include "answers.hpp"
@@ -25,16 +27,19 @@ class Cases {
       return answer(with_given(all));
     }
     sepset::io::FileStream file{arguments_.cases_file};
-    sepset::CsvReader reader{
-        file, model, arguments_.cases_file, {.ignored_columns = arguments_.ignored_columns}};
+    CaseReading reading{arguments_};
+    sepset::CsvReader reader{file, model, arguments_.cases_file, reading.options()};
     Progress progress{isatty(STDOUT_FILENO) == 0};  // Answers on the terminal are their own progress.
     sepset::Dataset block = reader.read(1);
     for (std::size_t rows = 0; block.size() > 0 && std::cout; block = reader.read(rows)) {
+      reading.note_unknown();
+      ids_.assign(block.ids().begin(), block.ids().end());
       with_given(block);
       if (rows == 0) rows = block_size(block[0]);
       answer(block);
       progress.show(answered_);
     }
+    reading.finish();
     if (answered_ == 0) std::cerr << "sepset: note: " << arguments_.cases_file << " holds no cases\n";
     if (answered_ > reader.trailing_empty_rows() && reader.trailing_empty_rows() > 0)
       std::cerr << "sepset: note: the last " << reader.trailing_empty_rows() << " rows of "
@@ -46,9 +51,17 @@ class Cases {
 
   void print_answer(const Json& report) {
     if (!arguments_.json && (contradicted_.size() > 1 || !arguments_.cases_file.empty()))
-      std::cout << (answered_ > 0 ? "\n" : "") << "case " << answered_ + 1 << '\n';
+      std::cout << (answered_ > 0 ? "\n" : "") << "case "
+                << (ids_.empty() ? std::to_string(answered_ + 1) : ids_.front()) << '\n';
     if (!arguments_.result_file.empty()) write_uai_result(report, given_.variables(), arguments_, answered_);
-    printer_.print(report);
+    if (arguments_.json && !ids_.empty()) {
+      Json named{{"id", ids_.front()}};
+      named.update(report);
+      printer_.print(named);
+    } else {
+      printer_.print(report);
+    }
+    if (!ids_.empty()) ids_.pop_front();
     ++answered_;
   }
 
@@ -77,6 +90,7 @@ class Cases {
   sepset::Evidence given_;
   Printer printer_{arguments_.json};
   std::vector<bool> contradicted_;
+  std::deque<std::string> ids_;  // Of the rows that await their answers.
   std::size_t answered_ = 0;
 };
 

@@ -43,7 +43,7 @@ void sample_from(const Model& model, const Arguments& arguments) {
     }
   }
   const sepset::Evidence evidence = parse_evidence(model, arguments);
-  const Engine<Model> engine = make_engine(model, arguments);
+  const sepset::ExactEngine<Model> engine = make_engine(model, arguments);
   write_sample(model, arguments, block + 1, [&](std::size_t count, const sepset::SampleOptions& options) {
     return engine.sample(evidence, count, options);
   });

@@ -34,6 +34,8 @@ struct Arguments {
   std::vector<std::string> bins;  ///< NAME=COUNT
   std::vector<std::string> real_columns;
   std::vector<std::string> states;  ///< NAME=A,B,...
+  std::vector<std::string> missing;
+  std::string id_column;
   std::string weight_column;
   std::optional<double> operations;
   std::optional<std::size_t> best;
@@ -47,6 +49,7 @@ struct Arguments {
   unsigned threads = 0;
   std::uint64_t seed = 0;
   bool keeps_case = false;
+  bool takes_unknown_as_missing = false;
   bool json = false;
 };
 

@@ -104,9 +104,9 @@ class Inference {
 
   const Arguments& arguments_;
   Cases cases_;
-  Engine<Model> engine_;
+  sepset::ExactEngine<Model> engine_;
   sepset::Scope targets_;
-  typename Engine<Model>::Workspace workspace_;
+  typename sepset::ExactEngine<Model>::Workspace workspace_;
   Json report_;  // Every possible case has the same keys, so one report serves all.
 };
 

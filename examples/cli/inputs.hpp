@@ -9,8 +9,37 @@
 // Turns arguments into the library's objects.
 namespace cli {
 
-template <typename Model>
-using Engine = sepset::exact::Engine<Model, sepset::SumProduct>;
+/// The options for reading cases against a model, and the notes on what they let pass.
+class CaseReading {
+ public:
+  explicit CaseReading(const Arguments& arguments) : arguments_(arguments) {}
+
+  sepset::CsvOptions options() {
+    return {.ignored_columns = arguments_.ignored_columns,
+            .skips_empty_rows = arguments_.command == "learn",
+            .id_column = arguments_.id_column,
+            .missing = arguments_.missing,
+            .unknown_labels = arguments_.takes_unknown_as_missing ? &unknown_ : nullptr};
+  }
+
+  /// Names the first few cells, and only counts the rest.
+  void note_unknown() {
+    for (const sepset::UnknownLabel& cell : std::exchange(unknown_, {})) {
+      if (count_++ < 10) std::cerr << "sepset: note: " << cell << '\n';
+    }
+  }
+  void finish() {
+    note_unknown();
+    if (count_ > 0)
+      std::cerr << "sepset: note: cells of " << arguments_.cases_file
+                << " left unobserved for an unknown label: " << count_ << '\n';
+  }
+
+ private:
+  const Arguments& arguments_;
+  std::vector<sepset::UnknownLabel> unknown_;
+  std::size_t count_ = 0;
+};
 
 template <typename Command>
 void with_model(ModelFile& file, const Command& command) {
@@ -30,6 +59,12 @@ inline sepset::Observation parse_observation(const std::string& text, const seps
     if (variables[variable].find(text.substr(at + 1)) != sepset::unobserved) break;
   }
   const sepset::Variable<>& variable = variables.at(text.substr(0, split));
+  if (const std::string value = text.substr(split + 1);
+      variable.cuts() && variable.find(value) == sepset::unobserved) {
+    if (const auto number = sepset::detail::number_in(value)) return variable.is(*number);
+    throw sepset::InvalidArgument("variable '" + variable.name() + "' is binned, so -e " + text +
+                                  " needs a number, with a decimal point, or one of " + variable.label_list());
+  }
   if (!variable.is_real()) return variable.is(text.substr(split + 1));
   sepset::Observation observation{variable, 0, {}};
   for (std::size_t end = 0; split < text.size(); split = end) {
@@ -63,7 +98,7 @@ sepset::Scope parse_targets(const Model& model, const Arguments& arguments) {
 }
 
 template <typename Model>
-Engine<Model> make_engine(const Model& model, const Arguments& arguments) {
+sepset::ExactEngine<Model> make_engine(const Model& model, const Arguments& arguments) {
   sepset::ExactOptions options{.targets = parse_targets(model, arguments), .threads = arguments.threads};
   if (arguments.memory) options.memory_limit = static_cast<std::size_t>(*arguments.memory);
 

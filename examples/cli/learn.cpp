@@ -88,10 +88,10 @@ sepset::Dataset read_table(const Arguments& arguments) {
   sepset::TableOptions options{.ignored_columns = arguments.ignored_columns,
                                .weight_column = arguments.weight_column,
                                .real_columns = arguments.real_columns,
-                               .keeps_case = arguments.keeps_case};
+                               .keeps_case = arguments.keeps_case,
+                               .missing = arguments.missing};
   for (const std::string& text : arguments.bins)
-    options.bins[text.substr(0, text.rfind('='))] = {
-        static_cast<sepset::Index>(std::stoul(text.substr(text.rfind('=') + 1)))};
+    options.bins[text.substr(0, text.rfind('='))] = std::stoul(text.substr(text.rfind('=') + 1));
   for (const std::string& text : arguments.states) {
     std::istringstream labels{text.substr(text.find('=') + 1)};
     for (std::string label; std::getline(labels, label, ',');)
@@ -118,9 +118,10 @@ class Learning {
 
   void run() {
     using namespace sepset;
-    const CsvOptions columns{.ignored_columns = arguments_.ignored_columns, .skips_empty_rows = true};
+    CaseReading reading{arguments_};
     const auto refit = [&](const auto& structure) {
-      const Dataset data = accept(read_csv(arguments_.cases_file, structure, columns));
+      const Dataset data = accept(read_csv(arguments_.cases_file, structure, reading.options()));
+      reading.finish();
       finish(fit(structure, data, Dirichlet{arguments_.prior}, options_), data);
     };
     if (!arguments_.model.empty()) {

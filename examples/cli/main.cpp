@@ -60,7 +60,8 @@ void add_query_options(CLI::App& command, cli::Arguments& arguments) {
                                             {"tib", 0x1p40}, {"k", 0x1p10},   {"m", 0x1p20},   {"g", 0x1p30}};
   command
       .add_option("-e,--evidence", arguments.observations,
-                  "An observation, added to every case; for a real variable, numbers between commas")
+                  "An observation, added to every case; for a binned variable, also a number; for a real one, "
+                  "numbers between commas")
       ->type_name("NAME=STATE")
       ->allow_extra_args(false)
       ->check(has_equals);
@@ -75,6 +76,19 @@ void add_query_options(CLI::App& command, cli::Arguments& arguments) {
       ->type_name("SIZE");
   command.add_option("--threads", arguments.threads, "Default: all");
   command.add_option("--seed", arguments.seed, "For samples, and for the search over elimination orders");
+}
+
+/// `source` is the option without which no cases are read against a model.
+void add_cell_options(CLI::App& command, CLI::Option* source, cli::Arguments& arguments) {
+  command
+      .add_option("--missing", arguments.missing,
+                  "What marks a missing cell, instead of NA, N/A, null, NaN and ?; '' for only empty ones")
+      ->type_name("TEXT")
+      ->allow_extra_args(false);
+  command
+      .add_flag("--unknown-as-missing", arguments.takes_unknown_as_missing,
+                "Leave a cell unobserved, with a note, if the model lacks its label")
+      ->needs(source);
 }
 
 void add_infer_options(CLI::App& command, cli::Arguments& arguments) {
@@ -127,6 +141,10 @@ void add_infer_options(CLI::App& command, cli::Arguments& arguments) {
   command.add_option("--ignore", arguments.ignored_columns, "A column of the cases that is no variable")
       ->type_name("NAME")
       ->allow_extra_args(false);
+  command.add_option("--id", arguments.id_column, "The column that names each case in the answers")
+      ->type_name("NAME")
+      ->needs("--cases");
+  add_cell_options(command, command.get_option("--cases"), arguments);
 }
 
 void add_learn_options(CLI::App& command, cli::Arguments& arguments) {
@@ -188,6 +206,7 @@ void add_learn_options(CLI::App& command, cli::Arguments& arguments) {
   command.add_option("--ignore", arguments.ignored_columns, "A column that is no variable")
       ->type_name("NAME")
       ->allow_extra_args(false);
+  add_cell_options(command, structure, arguments);
   command.add_option("--restarts", arguments.restarts, "Further runs of EM from random tables");
   command.add_option("--threads", arguments.threads, "Default: all");
   command.add_option("--seed", arguments.seed, "For the search, and for EM");

@@ -209,3 +209,19 @@ TEST_CASE("The program converts between formats, and says what they lose", "[cli
             .json()["marginals"]["Heat"]["mean"]
             .get<double>() == Near{12});
 }
+
+TEST_CASE("The program takes raw cases for a binned model", "[cli]") {
+  const ScratchFolder folder;
+  const std::string train = folder.write("train.csv", "age,ill\n10,no\n20,no\n30,yes\n40,yes\n");
+  const std::string model = (folder.path() / "model.bif").string();
+  REQUIRE(run("learn " + train + " --bins age=2 --require age:ill -o " + model).status == 0);
+  REQUIRE(run("learn " + train + " --structure " + model + " -o " + model).status == 0);
+  CHECK(run("infer " + model + " -e age=29 --json").json()["marginals"]["ill"]["yes"] == 1);
+  const std::string query = "infer " + model + " --json --id n --missing . --cases " +
+                            folder.write("new.csv", "n,age,ill\n01,.,no\n02,29,maybe\n");
+  CHECK(run(query).errors == Containing{"--unknown-as-missing"});
+  const Run lenient = run(query + " --unknown-as-missing");
+  CHECK(lenient.errors == Containing{"line 3: variable 'ill' has no state 'maybe'"});
+  CHECK(lenient.json(1)["id"] == "02");
+  CHECK(lenient.json(1)["marginals"]["ill"]["yes"] == 1);
+}
