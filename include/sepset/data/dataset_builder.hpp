@@ -29,10 +29,12 @@ struct Bins {
   Bins() = default;
   /// So many intervals, of about equally many rows.
   template <std::integral Count>
+  // NOLINTNEXTLINE(google-explicit-constructor)
   Bins(Count intervals) : count(std::in_range<Index>(intervals) ? static_cast<Index>(intervals) : 0) {}
   /// Does not compile: if `{18, 65}` were cuts, `{18}` would be mistaken for one.
   template <typename... Numbers>
   requires(sizeof...(Numbers) > 0 && (std::is_arithmetic_v<Numbers> && ...))
+      // NOLINTNEXTLINE(google-explicit-constructor)
       Bins(double /*first*/, Numbers... /*others*/) {
     static_assert(sizeof...(Numbers) == 0,
                   "sepset: write cuts as Bins::at({18, 65}), and a count as one number");
