@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "sepset/core/number_text.hpp"
 #include "sepset/io/file.hpp"
 
 namespace sepset::io {
@@ -174,7 +175,8 @@ class Scanner {
     const std::size_t start = offset();
     const std::size_t sign = start + 1 < text_.size() && text_[start] == '+' && text_[start + 1] != '-' ? 1 : 0;
     Number value{};
-    const auto [end, error] = std::from_chars(text_.data() + start + sign, text_.data() + text_.size(), value);
+    const auto [end, error] =
+        detail::read_number(text_.data() + start + sign, text_.data() + text_.size(), value);
     const auto stop = static_cast<std::size_t>(end - text_.data());
     if (error == std::errc::result_out_of_range)
       fail_at(start, {next().text, " is out of the range of ", what, " in this number type"});

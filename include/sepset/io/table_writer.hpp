@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "sepset/core/number_text.hpp"
 #include "sepset/factor/table.hpp"
 #include "sepset/io/file.hpp"
 #include "sepset/model/concepts.hpp"
@@ -29,8 +30,7 @@ inline void lose(Losses* losses, std::initializer_list<detail::Piece> pieces) {
 /// The shortest digits that read back as the same number, in any locale.
 template <std::floating_point T>
 void append_number(std::string& text, T number) {
-  std::array<char, 48> digits{};
-  text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
+  detail::append_shortest(text, number);
 }
 
 /// A model's factors as tables of potentials, and its names.
