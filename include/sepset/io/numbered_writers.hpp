@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "sepset/graph/traversal.hpp"
 #include "sepset/io/table_writer.hpp"
 
 // The formats that have numbers in place of names: UAI and libDAI's.

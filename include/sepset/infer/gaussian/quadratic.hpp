@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "sepset/graph/traversal.hpp"
 #include "sepset/infer/gaussian/solver.hpp"
 
 namespace sepset::gaussian {

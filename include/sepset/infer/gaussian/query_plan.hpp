@@ -8,6 +8,7 @@
 
 #include "sepset/core/evidence.hpp"
 #include "sepset/factor/gaussian_terms.hpp"
+#include "sepset/graph/traversal.hpp"
 #include "sepset/plan/cost.hpp"
 #include "sepset/plan/fronts.hpp"
 #include "sepset/plan/minimum_degree.hpp"
