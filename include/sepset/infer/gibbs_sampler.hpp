@@ -47,12 +47,12 @@ inline bool have_mixed(const SampleFigures& figures) noexcept {
 }
 
 /// The chains of one query.
-template <typename Scan, std::size_t Width>
+template <typename Scan, std::size_t Width, Factor Wide = Chain>
 class ChainEnsemble {
  public:
   ChainEnsemble(const Problem& problem, const GibbsOptions& options, const IndexLists& given_blocks)
       : problem_(problem), options_(options), setting_{problem, unary_weights<Width>(problem), {}} {
-    Blocking<> blocking{problem, true};
+    Blocking<Wide> blocking{problem, true};
     for (Index block = 0; block < given_blocks.size(); ++block) blocking.add_given(given_blocks[block]);
     if (options.blocks_zeros) blocking.cover_zeros();
     blocking.merge_small_blocks();
@@ -88,7 +88,7 @@ class ChainEnsemble {
     MarkovChain<Width> chain;
     Scan scan;
     VisitCounts counts;
-    std::vector<typename ConditionedBlock<>::Workspace> workspaces{};
+    std::vector<typename ConditionedBlock<Wide>::Workspace> workspaces{};
   };
 
   bool start_chains(const Scan& scan, unsigned threads) {
@@ -107,7 +107,7 @@ class ChainEnsemble {
         shares_a_start_ = true;
       }
       members_.push_back({{setting_, std::move(states), random, threads}, scan, VisitCounts{field}});
-      for (const ConditionedBlock<>& block : blocks_)
+      for (const ConditionedBlock<Wide>& block : blocks_)
         members_.back().workspaces.push_back(block.make_workspace());
     }
     return true;
@@ -151,7 +151,7 @@ class ChainEnsemble {
   const Problem& problem_;
   const GibbsOptions& options_;
   ChainSetting setting_;
-  std::vector<ConditionedBlock<>> blocks_;
+  std::vector<ConditionedBlock<Wide>> blocks_;
   std::vector<Member> members_;
   bool shares_a_start_ = false;
 };

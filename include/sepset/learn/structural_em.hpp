@@ -40,7 +40,9 @@ class StructuralEm {
   }
 
  private:
-  [[nodiscard]] Dag learn_in_order(const Dataset& data) const {
+  // A template, so that only those who call it compile EM.
+  template <std::same_as<Dataset> Data>
+  [[nodiscard]] Dag learn_in_order(const Data& data) const {
     Dag dag{data.variables().size()};
     Dag best = dag;
     double highest = -HUGE_VAL;

@@ -18,7 +18,7 @@ inline IndexLists index_blocks(const std::vector<Scope>& blocks, const Registry&
 /// Chooses blocks of free variables. Zeros can leave single changes no way between possible assignments, so
 /// each factor with zeros is put in a block, which grows along such factors while exact inference on it is
 /// cheap.
-template <typename = void>
+template <Factor Wide = Chain>
 class Blocking {
  public:
   Blocking(const Problem& problem, bool may_overlap)
@@ -122,7 +122,7 @@ class Blocking {
     const double budget = 16384 + 256 * static_cast<double>(block.size());
     double joint = 1;
     for (const Index variable : block) joint = std::min(joint * field_.states(variable), 1e300);
-    return joint <= 256 || ConditionedBlock<>{problem_, block, default_memory_limit}.entries() <= budget;
+    return joint <= 256 || ConditionedBlock<Wide>{problem_, block, default_memory_limit}.entries() <= budget;
   }
 
   void visit(Index node) {
