@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <iterator>
 #include <memory>
 #include <optional>
-#include <ranges>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -74,12 +74,13 @@ class BasicDatasetBuilder {
 
   /// Texts, or whole numbers that may be optional; an empty one is missing. The states are the `declared` ones,
   /// or else the values that occur: in the order of numbers if all are, and else of bytes.
-  template <std::ranges::input_range Cells>
+  template <typename Cells,
+            std::input_iterator Cell = decltype(std::ranges::begin(std::declval<const Cells&>()))>
   BasicDatasetBuilder& add_labels(std::string name, const Cells& cells,
                                   std::vector<std::string> declared = {}) {
     detail::LabelledCells<> column;
     for (const auto& cell : cells) {
-      if constexpr (std::integral<std::ranges::range_value_t<Cells>>) {
+      if constexpr (std::integral<std::iter_value_t<Cell>>) {
         column.push_back(std::to_string(cell));
       } else if constexpr (requires { std::to_string(cell.value()); }) {
         column.push_back(cell ? std::to_string(*cell) : "");

@@ -7,13 +7,15 @@
 #include <string_view>
 #include <vector>
 
-#include "sepset/learn/arc_strengths.hpp"
+#include "sepset/graph/equivalence.hpp"
 #include "sepset/model/plates.hpp"
 #include "sepset/model/reasoning.hpp"
 #include "sepset/plan/clique_tree.hpp"
 
 // Pictures in Graphviz's DOT language. Names appear only in labels, escaped, so they stay text.
 namespace sepset {
+
+class ArcStrengths;  // Its header would bring in the structure searches.
 
 namespace io {
 
