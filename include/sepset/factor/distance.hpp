@@ -82,7 +82,7 @@ struct TruncatedLinear {
     return static_cast<T>(energy_at(detail::distance_of(states)));
   }
   [[nodiscard]] constexpr double energy_at(Index distance) const noexcept {
-    return std::min<double>(static_cast<double>(weight) * distance, cap);
+    return std::min<double>(static_cast<double>(weight) * distance, static_cast<double>(cap));
   }
   [[nodiscard]] constexpr std::string_view misfit(std::span<const Index> extents) const noexcept {
     return detail::pair_misfit(extents, SumProduct::is_valid(weight) && cap >= 0,
@@ -103,7 +103,7 @@ struct TruncatedQuadratic {
     return static_cast<T>(energy_at(detail::distance_of(states)));
   }
   [[nodiscard]] constexpr double energy_at(Index distance) const noexcept {
-    return std::min<double>(static_cast<double>(weight) * distance * distance, cap);
+    return std::min<double>(static_cast<double>(weight) * distance * distance, static_cast<double>(cap));
   }
   [[nodiscard]] constexpr std::string_view misfit(std::span<const Index> extents) const noexcept {
     return TruncatedLinear<T>{weight, cap}.misfit(extents);
