@@ -29,7 +29,7 @@ inline std::from_chars_result read_long_double(const char* first, const char* la
   double rough = 0;
   const std::from_chars_result read = std::from_chars(first, last, rough);
   if (read.ec == std::errc::invalid_argument) return read;
-  if (!std::isfinite(rough)) return number = rough, read;
+  if (read.ec == std::errc{} && !std::isfinite(rough)) return number = rough, read;
 
   const std::string_view text{first, static_cast<std::size_t>(read.ptr - first)};
   const std::size_t mark = std::min(text.find_first_of("eE"), text.size());
