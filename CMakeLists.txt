@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(sepset VERSION 0.1.0 DESCRIPTION "Probabilistic graphical models for C++20" LANGUAGES CXX)
 
 option(SEPSET_OPENMP "Use OpenMP where the compiler has it" ON)
+option(SEPSET_INSTALL "Add the rules that install the library" ${PROJECT_IS_TOP_LEVEL})
 option(SEPSET_BUILD_EXAMPLES "Build the examples and the sepset program" ${PROJECT_IS_TOP_LEVEL})
 option(SEPSET_BUILD_TESTS "Build the tests" OFF)
 option(SEPSET_BUILD_BENCHMARKS "Build the benchmarks" OFF)
@@ -15,7 +16,6 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(GNUInstallDirs)
-include(CMakePackageConfigHelpers)
 
 # No version is asked of Eigen: its package file would turn Eigen 5 down for a request of 3.4.
 find_package(Eigen3 REQUIRED NO_MODULE)
@@ -36,13 +36,9 @@ if(SEPSET_OPENMP)
   endif()
 endif()
 
-set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/sepset)
-install(DIRECTORY include/ TYPE INCLUDE)
-install(TARGETS sepset EXPORT sepset-targets)
-install(EXPORT sepset-targets NAMESPACE sepset:: DESTINATION ${package_dir})
-write_basic_package_version_file(sepset-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
-install(FILES .cmake/sepset-config.cmake ${PROJECT_BINARY_DIR}/sepset-config-version.cmake DESTINATION ${package_dir})
-install(FILES LICENSE TYPE DOC)
+if(SEPSET_INSTALL)
+  include(.cmake/install.cmake)
+endif()
 
 # The settings of this project's own programs. Users of the library do not inherit them.
 add_library(sepset_strict INTERFACE)
