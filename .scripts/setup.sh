@@ -28,4 +28,4 @@ configure() {
   cmake -S . -B "$@" -G Ninja --log-level=WARNING
 }
 
-jobs=$(getconf _NPROCESSORS_ONLN)
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}

@@ -30,11 +30,19 @@ add_test_group(families family/boltzmann_test.cpp family/crf_test.cpp family/dyn
   learn/gaussian_learning_test.cpp learn/graphical_lasso_test.cpp)
 add_test_group(basics core/variable_test.cpp core/wide_test.cpp factor/algebra_test.cpp graph/graph_test.cpp
   graph/reasoning_test.cpp io/csv_test.cpp io/uai_test.cpp kernel/contract_test.cpp model/model_test.cpp
-  model/structure_test.cpp plan/plan_test.cpp)
+  model/structure_test.cpp plan/plan_test.cpp portability/portability_test.cpp)
 target_link_libraries(unit_tests PRIVATE ZLIB::ZLIB)
 target_compile_definitions(unit_tests PRIVATE SEPSET_ZLIB SEPSET_TESTS="${CMAKE_CURRENT_SOURCE_DIR}" SEPSET_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
-set_source_files_properties(cli/program_test.cpp PROPERTIES COMPILE_DEFINITIONS
-  "SEPSET_PROGRAM=\"$<TARGET_FILE:sepset_cli>\"")
+
+# A cross-compiled program is started through its emulator.
+set(program $<TARGET_FILE:sepset_cli>)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "' '" emulator)
+  file(GENERATE OUTPUT ${program}-emulated CONTENT "#!/bin/sh\nexec '${emulator}' '${program}' \"$@\"\n"
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  string(APPEND program -emulated)
+endif()
+set_source_files_properties(cli/program_test.cpp PROPERTIES COMPILE_DEFINITIONS "SEPSET_PROGRAM=\"${program}\"")
 
 # The static tests include what the program writes.
 foreach(model ${PROJECT_SOURCE_DIR}/examples/asia.bif ${CMAKE_CURRENT_SOURCE_DIR}/io/awkward_names.bif
@@ -128,8 +136,6 @@ add_test(NAME installed_package COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_B
 # Compiled here too, for this project's warnings and checks.
 add_library(fuzz_source OBJECT fuzz/parsers.cpp)
 target_link_libraries(fuzz_source PRIVATE sepset_strict)
-add_library(downstream_source OBJECT downstream/main.cpp)
-target_link_libraries(downstream_source PRIVATE sepset_strict)
 
 include(project/manual.cmake)
 add_subdirectory(compile_failure)

@@ -4,6 +4,10 @@
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/catch_test_macros.hpp>
 #else
+// Catch2 2.13 uses these without including them, which libc++ does not forgive.
+#include <exception>
+#include <new>
+
 #include <catch2/catch.hpp>
 #endif
 
