@@ -1,5 +1,11 @@
 #pragma once
 
+// Boost.Graph 1.74 includes deprecated Boost headers itself, which would each print a notice.
+#include <boost/version.hpp>
+#if BOOST_VERSION < 107600 && !defined(BOOST_ALLOW_DEPRECATED_HEADERS)
+#define BOOST_ALLOW_DEPRECATED_HEADERS
+#endif
+
 #include <algorithm>
 #include <boost/graph/boykov_kolmogorov_max_flow.hpp>
 #include <boost/graph/compressed_sparse_row_graph.hpp>
