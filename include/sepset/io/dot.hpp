@@ -182,7 +182,7 @@ template <GraphicalModel Model>
            ";\n"});
     }
     nodes += io::dot_node(variable.index(), io::dot_label(variable.name()));
-    if (!plates.empty()) nodes += "  " + std::string(plates.size(), '}') + '\n';
+    if (!plates.empty()) nodes.append("  ").append(plates.size(), '}') += '\n';
   }
   return io::dot_graph(model.pattern().graph(), nodes, model.pattern().variables().size());
 }
@@ -219,8 +219,8 @@ template <std::same_as<std::vector<Clique>> Cliques>
   };
   std::string text = io::dot_head(false);
   for (Index clique = 0; clique < cliques.size(); ++clique) {
-    text += io::dot_node(
-        clique, "shape=box, style=rounded, " + label(cliques[clique].variables, cliques[clique].tallies));
+    text += io::dot_node(clique, detail::text({"shape=box, style=rounded, ",
+                                               label(cliques[clique].variables, cliques[clique].tallies)}));
     if (cliques[clique].parent != no_index)
       detail::append(text, {"  n", cliques[clique].parent, " -- n", clique, " [",
                             label(cliques[clique].separator, cliques[clique].separator_tallies), "];\n"});

@@ -132,10 +132,10 @@ void replace_file(const std::filesystem::path& path, const Write& write) {
   const bool in_place = fs::exists(old) && !fs::is_regular_file(old);
   fs::path draft = target;
   if (!in_place)
-    draft += "." +
-             std::to_string(
-                 static_cast<unsigned long long>(fs::file_time_type::clock::now().time_since_epoch().count())) +
-             ".part";
+    draft.concat(".")
+        .concat(std::to_string(
+            static_cast<unsigned long long>(fs::file_time_type::clock::now().time_since_epoch().count())))
+        .concat(".part");
 
   FileStream out{draft, std::ios::out, is_compressed(path)};
   if (fs::is_regular_file(old)) fs::permissions(draft, old.permissions(), error);
