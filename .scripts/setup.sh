@@ -28,4 +28,12 @@ configure() {
   cmake -S . -B "$@" -G Ninja --log-level=WARNING
 }
 
-jobs=$(getconf _NPROCESSORS_ONLN)
+# Prints one source that holds these programs, each in a namespace, so that they share the library's instantiations.
+as_one_file() {
+  local program count=0
+  grep -hE '^#include ["<]' "$@" | sort -u
+  echo '#pragma GCC diagnostic ignored "-Wreturn-type"  // In a namespace, main is an ordinary function.'
+  for program in "$@"; do printf 'namespace program_%d {\n#include "%s"\n}\n' $((count++)) "$PWD/$program"; done
+}
+
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "sepset/graph/traversal.hpp"
 #include "sepset/io/fg_position.hpp"
 #include "sepset/io/table_writer.hpp"
 

@@ -62,11 +62,12 @@ class StructuralEm {
   [[nodiscard]] SearchOptions options() const { return learning::options_of(search_); }
 
   /// Vertex i is the data's variable i.
-  [[nodiscard]] Dag learn(const Dataset& given) const {
+  template <std::same_as<Dataset> Data>  // A template, so that only those who call it compile EM.
+  [[nodiscard]] Dag learn(const Data& given) const {
     if (given.first_incomplete_variable() == no_index) return member_of(search_.learn(given), given);
     // The draws follow the order of variables, so that is made the order of names.
     const learning::NameOrder<> names{given.variables()};
-    const Dataset data = given.select_columns(names.columns()).with_counts_expanded();
+    const Data data = given.select_columns(names.columns()).with_counts_expanded();
     const FitOptions rough{
         .tolerance = 1e-4, .max_iterations = 20, .seed = options_.seed, .threads = options_.threads};
     // A small prior keeps every completion possible.

@@ -78,6 +78,7 @@ class Batch {
          ++variable) {
       result.cases.edit_column(variable) = cases_.column(variable);
     }
+    if (!cases_.id_column().empty()) result.cases.set_ids(cases_.id_column(), cases_.ids());
     run<MaxProduct>(
         {Task::mpe},
         [&](std::size_t row, const Evidence& evidence, Workspace& workspace) {
