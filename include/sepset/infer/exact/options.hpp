@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "sepset/factor/scope.hpp"
+#include "sepset/infer/query.hpp"
 #include "sepset/plan/cost.hpp"
 
 namespace sepset {
