@@ -99,6 +99,7 @@ TEST_CASE("A binned variable takes numbers", "[core]") {
   const auto grade = net.add_variable("grade", {"<=20", "20-30", ">30"});
   CHECK(age.cuts() == std::vector{-1.5, 20.0, 1e21});
   CHECK(!grade.cuts());
+  CHECK(net.add_variable("dose", {"<=0.1", ">0.1"}).is(0.1F).state == 0);
   Evidence evidence{net};
   for (const auto& [number, state] : {std::pair{-1.5, 0U}, {2.0, 1U}, {20.0, 1U}, {20.5, 2U}, {HUGE_VAL, 3U}}) {
     CHECK(evidence.observe("age", number).states()[0] == state);
@@ -121,6 +122,9 @@ TEST_CASE("Evidence moves to another model by names and labels", "[core]") {
   Evidence evidence{first};
   evidence.observe("b", "u").observe_likelihood("a", {1, 2, 3});
   CHECK(printed(evidence.matched_to(second)) == "{b=u, a ~ 3:1:2}");
+  BayesianNetwork fewer;
+  fewer.add_variable("a", {"x", "y"});
+  CHECK_REFUSED(evidence.matched_to(fewer), InvalidArgument, "no state 'z'");
   CHECK_REFUSED(evidence.observe("only here", 0).matched_to(second), InvalidArgument,
                 "no variable 'only here'");
 }

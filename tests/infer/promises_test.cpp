@@ -234,6 +234,19 @@ TEMPLATE_TEST_CASE("Engines and answers are safe to hold", "[promises]", Tree, E
         Near{std::log(0.24)});
   engine.update(third.net);
   CHECK(engine.mpe(wet)[third.rain]);
+  CHECK_REFUSED(engine.joint({lawn.wet, third.wet}), InvalidArgument, "listed twice");
+  CHECK(engine.log_partition_gradient()[third.wet].scope() == third.net.cpt(third.wet).scope());
+
+  // Engines that reload together hold no earlier model.
+  auto second = engine;
+  std::weak_ptr<const Registry> earlier;
+  for (int reload = 0; reload < 2; ++reload) {
+    const Lawn fresh;
+    if (reload == 0) earlier = fresh.net.shared_variables();
+    engine.update(fresh.net);
+    second.update(fresh.net);
+  }
+  CHECK(earlier.expired());
 }
 
 TEMPLATE_TEST_CASE("The semiring decides which entries are valid", "[promises]", Tree, Elimination) {

@@ -258,6 +258,7 @@ TEST_CASE("Unknown labels can be left unobserved, and ids reach the answers", "[
   CHECK(unknown[1].row == 3);
   CHECK(printed(unknown[1]) == "line 5: variable 'port' has no state 'Belfast'");
   CHECK(cases.select(std::vector<std::size_t>{3}).matched_to(net).ids() == std::vector<std::string>{"NA"});
+  CHECK(JunctionTree{net}.mpe(cases).cases.ids() == cases.ids());
 
   std::ostringstream copy;
   CsvWriter{copy, net, "id"}.write(cases);

@@ -201,7 +201,7 @@ class Evidence {
   }
 
   /// The same findings for another model, with variables matched by name and states by label. Throws
-  /// `InvalidArgument` if it lacks one of them.
+  /// `InvalidArgument` if it lacks one of them, or has a further state where there is a likelihood.
   template <HasVariables Model>
   [[nodiscard]] Evidence matched_to(const Model& model) const {
     Evidence matched{model};
@@ -218,6 +218,7 @@ class Evidence {
         std::vector<double> reordered(other.cardinality());
         for (State theirs = 0; theirs < reordered.size(); ++theirs)
           reordered[theirs] = weights[variable.state(other.label(theirs))];
+        for (State own = 0; own < weights.size(); ++own) static_cast<void>(other.state(variable.label(own)));
         matched.observe_likelihood(other, reordered);
       }
     }

@@ -106,15 +106,17 @@ class Registry {
   /// For engines: `own`, or a copy of it that also takes the handles and evidence of `twin`, which must look
   /// like it. Earlier twins stay while a model or evidence has them.
   [[nodiscard]] static std::shared_ptr<const Registry> twinned(const std::shared_ptr<const Registry>& own,
-                                                               std::shared_ptr<const Registry> twin) {
+                                                               const std::shared_ptr<const Registry>& twin) {
     if (own->agrees_with(*twin)) return own;
     const auto both = detail::make_shared<Registry>(*own);
-    both->twins_.clear();
-    for (const std::shared_ptr<const Registry>& earlier : own->twins_) {
-      if (earlier.use_count() > 1) both->twins_.push_back(earlier);
-    }
-    both->twins_.push_back(std::move(twin));
+    std::erase_if(both->twins_, [](const Twin& earlier) { return earlier.owner.expired(); });
+    both->twins_.push_back({twin, detail::make_shared<const std::vector<Variable<>>>(twin->variables_)});
     return both;
+  }
+
+  /// For engines: all handles of the model that this one is from, which is a twin or this.
+  [[nodiscard]] std::span<const Variable<>> handles_beside(const Variable<>& variable) const noexcept {
+    return twin_holds(variable) ? *twin_of(variable) : variables_;
   }
 
   /// Adds a variable with states called "0", "1", ...
@@ -213,11 +215,23 @@ class Registry {
   }
 
  private:
-  [[nodiscard]] SEPSET_NOINLINE bool twin_holds(const Variable<>& variable) const noexcept {
-    for (const std::shared_ptr<const Registry>& twin : twins_) {
-      if (variable.index() < twin->size() && (*twin)[variable.index()] == variable) return true;
+  /// Another model's variables. They are a copy, since that model may add to its own at any time.
+  struct Twin {
+    std::weak_ptr<const Registry> owner;
+    std::shared_ptr<const std::vector<Variable<>>> variables;
+  };
+
+  /// Those of the twin that holds this one, or null.
+  [[nodiscard]] SEPSET_NOINLINE const std::vector<Variable<>>* twin_of(
+      const Variable<>& variable) const noexcept {
+    for (const Twin& twin : twins_) {
+      if (variable.index() < twin.variables->size() && (*twin.variables)[variable.index()] == variable)
+        return twin.variables.get();
     }
-    return false;
+    return nullptr;
+  }
+  [[nodiscard]] bool twin_holds(const Variable<>& variable) const noexcept {
+    return twin_of(variable) != nullptr;
   }
 
   [[noreturn]] SEPSET_COLD static void refuse_foreign(const Variable<>& variable) {
@@ -307,7 +321,7 @@ class Registry {
   PlainVector<Index> first_coordinates_;  // Up to the last real variable.
   Index coordinate_count_ = 0;
   std::shared_ptr<const detail::LabelSet> latest_labels_;
-  std::vector<std::shared_ptr<const Registry>> twins_;  // Of the other models that an engine was updated from.
+  std::vector<Twin> twins_;  // Of the other models that an engine was updated from.
   PlainVector<Index>
       slots_;  // Indices by name, openly addressed: a node for each would outweigh a pixel's messages.
 };

@@ -93,10 +93,12 @@ class Variable<Labels> {
   /// The interval that holds a number, or `unobserved` for NaN. Throws `InvalidArgument` unless it has `cuts`.
   template <std::floating_point Number>
   [[nodiscard]] State interval_of(Number number) const {
-    const std::optional<std::vector<double>> own = cuts();
+    std::optional<std::vector<double>> own = cuts();
     if (!own)
       detail::fail<InvalidArgument>(
           {"variable '", name(), "' is not real or binned; its states are ", label_list()});
+    // So that 0.1F lies on the cut 0.1.
+    for (double& cut : *own) cut = static_cast<double>(static_cast<Number>(cut));
     return std::isnan(number) ? unobserved : to_index(detail::interval_of(*own, static_cast<double>(number)));
   }
 

@@ -68,7 +68,13 @@ class Scope {
   [[nodiscard]] SEPSET_NOINLINE std::vector<Index> indices_in(const Registry& registry) const {
     require_distinct();
     std::vector<Index> indices(size());
-    for (std::size_t axis = 0; axis < size(); ++axis) indices[axis] = registry.index_of(variables_[axis]);
+    bool has_twins = false;
+    for (std::size_t axis = 0; axis < size(); ++axis) {
+      indices[axis] = registry.index_of(variables_[axis]);
+      has_twins = has_twins || !(registry[indices[axis]] == variables_[axis]);
+    }
+    // Handles of two models may stand for one variable of an engine.
+    if (has_twins) Scope{registry, indices}.require_distinct();
     return indices;
   }
 

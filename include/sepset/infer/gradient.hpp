@@ -42,9 +42,13 @@ class Gradient {
   /// By their logs. For the log partition function that is the posterior of the factor's variables.
   [[nodiscard]] TableFactor<T> by_log(Index factor) const { return table(factor, by_log_); }
 
-  /// By the entries of a variable's conditional table.
+  /// By the entries of a variable's conditional table, over handles of that variable's model.
   [[nodiscard]] TableFactor<T> operator[](const Variable<>& variable) const requires Directed {
-    return (*this)[variables_->index_of(variable)];
+    const TableFactor<T> own = (*this)[variables_->index_of(variable)];
+    Scope scope;
+    for (const Variable<>& member : own.scope())
+      scope.push_back(variables_->handles_beside(variable)[member.index()]);
+    return {scope, own.table()};
   }
 
   /// The same, as the rest of each entry's row makes up for it in proportion, or evenly if that is all zero.

@@ -67,7 +67,7 @@ template <FactorGraphModel Model>
         detail::fail<FileError>({"the factor over (", tables.variables->name_list(scope), ") holds ",
                                  table.entries() == Entries::energies ? "the energy " : "",
                                  detail::describe(entry),
-                                 ", which this format cannot hold as a potential; .sepset can"});
+                                 ", which this format cannot hold as a potential; .sepset can, in a table"});
     }
   });
   if (losses != nullptr && functions.size() < tables.scopes.size())

@@ -234,7 +234,8 @@ class Engine {
     auto fresh = detail::make_shared<const Snapshot>(model);
     if (fresh->variables->size() != variables().size() || !fresh->variables->agrees_with(variables()) ||
         !fresh->terms.has_shape_of(terms()) || !(fresh->table_scopes == model_->table_scopes))
-      detail::fail<InvalidModel>({"the model's variables or scopes have changed; build a new engine"});
+      detail::fail<InvalidModel>(
+          {"the model is another one, or its variables or scopes have changed; build a new engine"});
     model_ = std::move(fresh);
   }
 
