@@ -62,8 +62,8 @@ Network network(const Shape& shape, Index n) {
   std::vector<Index> indices(nodes.size());
   for (const Index node : order) {
     std::vector<std::string> labels;
-    while (labels.size() < nodes[node].states) labels.push_back("s" + std::to_string(labels.size()));
-    indices[node] = net.add_variable("v" + std::to_string(net.variables().size()), labels).index();
+    while (labels.size() < nodes[node].states) labels.push_back(detail::text({"s", labels.size()}));
+    indices[node] = net.add_variable(detail::text({"v", net.variables().size()}), labels).index();
   }
   for (Index node = 0; node < nodes.size(); ++node) {
     Scope parents;

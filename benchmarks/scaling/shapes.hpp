@@ -53,7 +53,7 @@ inline Network build(const Shape& shape, Index size) {
   Network net;
   sepset::RandomStream random{7};
   for (Index i = 0; i < size; ++i) {
-    const sepset::Variable<> child = net.add_variable("x" + std::to_string(i), shape.states);
+    const sepset::Variable<> child = net.add_variable(sepset::detail::text({"x", i}), shape.states);
     std::vector<sepset::Variable<>> parents;
     std::size_t entries = shape.states;
     for (const Index parent : shape.parents_of(i, random)) {

@@ -18,23 +18,28 @@ class Pdag {
   Pdag() = default;
   explicit Pdag(Index vertices) : parents_(vertices), children_(vertices), neighbours_(vertices) {}
   explicit Pdag(const Dag& dag) : Pdag(dag.size()) {
-    for (Index vertex = 0; vertex < size(); ++vertex) {
-      parents_[vertex].assign(dag.parents(vertex));
-      children_[vertex].assign(dag.children(vertex));
+    for (Index child = 0; child < size(); ++child) {
+      for (const Index parent : dag.parents(child)) link(children_, parent, parents_, child);
     }
   }
 
   [[nodiscard]] Index size() const noexcept { return to_index(parents_.size()); }
-  [[nodiscard]] std::span<const Index> parents(Index vertex) const noexcept { return parents_[vertex]; }
-  [[nodiscard]] std::span<const Index> children(Index vertex) const noexcept { return children_[vertex]; }
+  [[nodiscard]] std::span<const Index> parents(Index vertex) const noexcept {
+    return parents_[vertex].vertices;
+  }
+  [[nodiscard]] std::span<const Index> children(Index vertex) const noexcept {
+    return children_[vertex].vertices;
+  }
   /// Along undirected edges.
-  [[nodiscard]] std::span<const Index> neighbours(Index vertex) const noexcept { return neighbours_[vertex]; }
+  [[nodiscard]] std::span<const Index> neighbours(Index vertex) const noexcept {
+    return neighbours_[vertex].vertices;
+  }
 
   [[nodiscard]] bool has_arc(Index from, Index to) const noexcept {
-    return holds(children_[from], to, parents_[to], from);
+    return find(children_, from, parents_, to) != no_index;
   }
   [[nodiscard]] bool has_edge(Index a, Index b) const noexcept {
-    return holds(neighbours_[a], b, neighbours_[b], a);
+    return find(neighbours_, a, neighbours_, b) != no_index;
   }
   [[nodiscard]] bool is_adjacent(Index a, Index b) const noexcept {
     return has_edge(a, b) || has_arc(a, b) || has_arc(b, a);
@@ -44,45 +49,67 @@ class Pdag {
   /// `InvalidArgument`.
   void set_arc(Index from, Index to) {
     disconnect(from, to);
-    if (from == to) return;
-    children_[from].push_back(to);
-    parents_[to].push_back(from);
+    if (from != to) link(children_, from, parents_, to);
   }
   void set_edge(Index a, Index b) {
     disconnect(a, b);
-    if (a == b) return;
-    neighbours_[a].push_back(b);
-    neighbours_[b].push_back(a);
+    if (a != b) link(neighbours_, a, neighbours_, b);
   }
   void disconnect(Index a, Index b) {
     detail::require_vertices({a, b}, size());
-    if (has_edge(a, b)) unlink(neighbours_[a], b, neighbours_[b], a);
-    if (has_arc(a, b)) unlink(children_[a], b, parents_[b], a);
-    if (has_arc(b, a)) unlink(children_[b], a, parents_[a], b);
+    unlink(neighbours_, a, neighbours_, b);
+    unlink(children_, a, parents_, b);
+    unlink(children_, b, parents_, a);
   }
 
  private:
-  using List = PlainVector<Index>;
+  /// Each arc or edge stands in two lists, and knows its place in the other, so a hub loses one in constant
+  /// time.
+  struct List {
+    PlainVector<Index> vertices;
+    PlainVector<Index> mirrors;
+  };
+  using Lists = std::vector<List>;
 
-  /// Searches the shorter of two lists that mirror each other.
-  static bool holds(const List& first, Index in_first, const List& second, Index in_second) noexcept {
-    const bool is_first = first.size() <= second.size();
-    const List& list = is_first ? first : second;
-    return std::find(list.begin(), list.end(), is_first ? in_first : in_second) != list.end();
-  }
-
-  static void unlink(List& first, Index in_first, List& second, Index in_second) noexcept {
-    for (const auto& [list, item] : {std::pair{&first, in_first}, std::pair{&second, in_second}}) {
-      Index* place = &list->back();
-      while (*place != item) --place;
-      *place = list->back();
-      list->pop_back();
+  /// Where `b` stands in `out[a]`, or `no_index`. It searches the shorter of that and its mirror, `in[b]`.
+  static Index find(const Lists& out, Index a, const Lists& in, Index b) noexcept {
+    const bool is_out = out[a].vertices.size() <= in[b].vertices.size();
+    const List& list = is_out ? out[a] : in[b];
+    for (Index place = 0; place < list.vertices.size(); ++place) {
+      if (list.vertices[place] == (is_out ? b : a)) return is_out ? place : list.mirrors[place];
     }
+    return no_index;
   }
 
-  std::vector<List> parents_;
-  std::vector<List> children_;
-  std::vector<List> neighbours_;
+  static void link(Lists& out, Index a, Lists& in, Index b) {
+    out[a].mirrors.push_back(to_index(in[b].vertices.size()));
+    in[b].mirrors.push_back(to_index(out[a].vertices.size()));
+    out[a].vertices.push_back(b);
+    in[b].vertices.push_back(a);
+  }
+
+  static void unlink(Lists& out, Index a, Lists& in, Index b) noexcept {
+    const Index place = find(out, a, in, b);
+    if (place == no_index) return;
+    const Index mirror = out[a].mirrors[place];
+    erase(out[a], place, in);
+    erase(in[b], mirror, out);
+  }
+
+  /// The last entry takes the place.
+  static void erase(List& list, Index place, Lists& mirrored) noexcept {
+    if (place + 1 < list.vertices.size()) {
+      list.vertices[place] = list.vertices.back();
+      list.mirrors[place] = list.mirrors.back();
+      mirrored[list.vertices[place]].mirrors[list.mirrors[place]] = place;
+    }
+    list.vertices.pop_back();
+    list.mirrors.pop_back();
+  }
+
+  Lists parents_;
+  Lists children_;
+  Lists neighbours_;
 };
 
 /// A DAG, an undirected graph or a chain graph. The algorithms see each as a graph with arcs and edges.

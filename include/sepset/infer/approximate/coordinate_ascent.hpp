@@ -36,7 +36,8 @@ class CoordinateAscent {
         has_outer_zeros_ = has_outer_zeros_ || field_.is_hard(link);
       }
     }
-    interleave(field_, sites_);
+    // With more states, one update already keeps the processor busy.
+    if constexpr (Width == 2) interleave(field_, sites_);
     set_penalty(hard_penalty);
   }
 

@@ -92,7 +92,7 @@ inline bool order_by_scopes(const Field& field, PlainVector<Index>& order) {
 /// Reorders variables that are updated in turn so that no result changes, but consecutive ones share no factor
 /// where that can be. A processor then overlaps their updates. It looks only so far ahead as a cache holds.
 inline void interleave(const Field& field, std::span<Index> variables) {
-  const std::size_t window = std::max<std::size_t>(8192 / field.largest_width, 1);
+  constexpr std::size_t window = 4096;
   PlainVector<Index> free_from(field.node_count());  // The first round after a node's last use.
   PlainVector<Index> rounds;
   for (Index first_round = 0; !variables.empty(); variables = variables.subspan(rounds.size())) {
